@@ -13,9 +13,9 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the command sets it
 def main() -> None:
     from profedit.model import Library
     from profedit.notes import Notes
-    from profedit.symbols.cache import Cache
-    from profedit.symbols.files import Context
-    from profedit.symbols.identify import symbol_files
+    from profedit.symbols.native.cache import Cache
+    from profedit.symbols.native.files import Context
+    from profedit.symbols.native.identify import symbol_files
 
     (file,) = symbol_files(Path(sys.argv[1]))
     addresses = sorted(int(line, 16) for line in sys.stdin)

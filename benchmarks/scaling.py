@@ -22,7 +22,7 @@ import numpy as np
 
 import profedit
 from profedit import edits
-from profedit.formats import second_core
+from profedit.formats._reading import second_core
 from profedit.model import NONE, Builder, Library, Profile, Samples, Thread
 from profedit.model.tables import Stacks
 

@@ -11,12 +11,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from profedit.errors import InputError, UsageError, suggestion
-from profedit.formats import detection
-from profedit.formats.jprof_layout import is_jprof
-from profedit.formats.options import ReadOptions, WriteOptions
+from profedit.formats._reading import detection
+from profedit.formats._reading.source import Source
+from profedit.formats._reading.text_detection import is_folded, is_perf_script
+from profedit.formats._shared.options import ReadOptions, WriteOptions
+from profedit.formats.jprof.layout import is_jprof
 from profedit.formats.pprof import is_pprof
-from profedit.formats.source import Source
-from profedit.formats.text_detection import is_folded, is_perf_script
 from profedit.notes import Notes
 
 if TYPE_CHECKING:
@@ -37,7 +37,9 @@ class Format(NamedTuple):
         return profile.replace(origin=profile.origin._replace(format=self.name, paths=paths))
 
     def write(self, profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[bytes]:
-        yield from import_module(f"{__name__}.{self.writer}").write(profile, options, notes)
+        yield from import_module(
+            f"{'profedit' if self.writer.startswith('report') else __name__}.{self.writer}"
+        ).write(profile, options, notes)
 
 
 # Detection tries them in this order, so the loosest test goes last.
@@ -50,7 +52,7 @@ FORMATS = (
            "simpleperf.reader", "simpleperf.writer", (".trace",)),
     Format("probe", "The log of profedit's probe", detection.is_probe_log, "probe.reader", None),
     Format("art", "Android method trace", detection.is_art, "art", None),
-    Format("jprof", "jprof-log, with its jprof-map", is_jprof, "jprof", None),
+    Format("jprof", "jprof-log, with its jprof-map", is_jprof, "jprof.reader", None),
     Format("processed", "Firefox Profiler and samply JSON", detection.is_processed,
            "firefox.processed_reader", "firefox.processed_writer", (".json",)),
     Format("gecko", "Firefox's own dumps, B2G's .sym", detection.is_gecko,

@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 
 from profedit.errors import InputError
-from profedit.formats.options import ReadOptions
-from profedit.formats.source import Source
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.options import ReadOptions
 from profedit.model import NONE, Builder, Measure, Profile, Samples, Thread
 from profedit.model.columns import AnyColumn, Ints
 from profedit.model.tables import DURATION

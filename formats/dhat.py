@@ -8,9 +8,9 @@ from functools import cache
 from typing import Any
 
 from profedit.errors import InputError
-from profedit.formats import lazy_json
-from profedit.formats.options import ReadOptions
-from profedit.formats.source import Source
+from profedit.formats._json import lazy_json
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.options import ReadOptions
 from profedit.model import NO_ADDRESS, NONE, Builder, Measure, Profile, Samples, Thread
 from profedit.model.profile import Json
 from profedit.model.tables import ResourceKind

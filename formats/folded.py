@@ -11,13 +11,13 @@ from operator import itemgetter
 import numpy as np
 
 from profedit.errors import InputError
-from profedit.formats.fitting import summable
-from profedit.formats.losses import report_losses
-from profedit.formats.options import ReadOptions, WriteOptions
-from profedit.formats.source import Source
-from profedit.formats.stack_runs import add_runs, inline_depths, run_starts
-from profedit.formats.text_detection import folded_parts, is_folded_filler
-from profedit.formats.text_lines import Lines, Names, bad_line, decoded, report_cut
+from profedit.formats._reading.source import Source
+from profedit.formats._reading.stack_runs import add_runs, inline_depths, run_starts
+from profedit.formats._reading.text_detection import folded_parts, is_folded_filler
+from profedit.formats._reading.text_lines import Lines, Names, bad_line, decoded, report_cut
+from profedit.formats._shared.options import ReadOptions, WriteOptions
+from profedit.formats._writing.fitting import summable
+from profedit.formats._writing.losses import report_losses
 from profedit.model import Builder, Profile, Samples, Thread
 from profedit.model.calltree import func_names, paths
 from profedit.model.columns import AnyColumn, Floats, Ints

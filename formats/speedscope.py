@@ -11,14 +11,14 @@ import numpy as np
 
 from profedit import __version__
 from profedit.errors import InputError, OutputError
-from profedit.formats import lazy_json
-from profedit.formats.event_tracks import listing_key, track_names, with_events_of_key
-from profedit.formats.json_columns import dumps, numbers
-from profedit.formats.losses import report_losses
-from profedit.formats.options import ReadOptions, WriteOptions
-from profedit.formats.source import Source
-from profedit.formats.spans import SpanRecorder
-from profedit.formats.typed_json import Number, typed
+from profedit.formats._json import lazy_json
+from profedit.formats._json.json_columns import dumps, numbers
+from profedit.formats._json.typed_json import Number, typed
+from profedit.formats._reading.source import Source
+from profedit.formats._reading.spans import SpanRecorder
+from profedit.formats._shared.event_tracks import listing_key, track_names, with_events_of_key
+from profedit.formats._shared.options import ReadOptions, WriteOptions
+from profedit.formats._writing.losses import report_losses
 from profedit.model import NONE, Builder, Measure, Profile, Samples, Thread
 from profedit.model.calltree import paths
 from profedit.model.frame_views import frame_views

@@ -10,8 +10,9 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from profedit import edits
-    from profedit.comparison.comparing import diff
-    from profedit.comparison.results import Comparison
+    from profedit.analysis.comparison.comparing import diff
+    from profedit.analysis.comparison.results import Comparison
+    from profedit.analysis.summary import Summary, summarize
     from profedit.errors import (
         GateError,
         InputError,
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from profedit.model import Profile
     from profedit.notes import Note, Notes
     from profedit.pipeline import edit, load, merge, save
-    from profedit.summary import Summary, summarize
 
 __all__ = [
     "Comparison",
@@ -45,7 +45,14 @@ __all__ = [
     "save",
     "summarize",
 ]
-_HOMES = ("errors", "notes", "pipeline", "summary", "model", "comparison.comparing")
+_HOMES = (
+    "errors",
+    "notes",
+    "pipeline",
+    "analysis.summary",
+    "model",
+    "analysis.comparison.comparing",
+)
 
 
 def __getattr__(name: str) -> object:

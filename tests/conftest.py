@@ -43,4 +43,4 @@ def private_environment(monkeypatch, tmp_path_factory):
         if name.lower().endswith("_proxy") or name in ("DEBUGINFOD_URLS", "PROFEDIT_PROFILE_STORE"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-    monkeypatch.setattr("profedit.web.RETRY_PAUSE", 0.0)
+    monkeypatch.setattr("profedit.io.web.RETRY_PAUSE", 0.0)

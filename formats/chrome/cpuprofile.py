@@ -6,19 +6,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from profedit.formats import fitting, lazy_json
+from profedit.formats._json import lazy_json
+from profedit.formats._json.json_columns import dumps
+from profedit.formats._reading.periods import usual_interval
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.options import ReadOptions, WriteOptions
+from profedit.formats._writing import fitting
+from profedit.formats._writing.losses import report_losses
+from profedit.formats._writing.repetition import as_plain_samples
 from profedit.formats.chrome.v8_reader import (
     MICROSECONDS_PER_MS,
     V8Reader,
     whole_profile,
 )
 from profedit.formats.chrome.v8_writer import LOST_DETAILS, TreeWriter, microseconds, report_pauses
-from profedit.formats.json_columns import dumps
-from profedit.formats.losses import report_losses
-from profedit.formats.options import ReadOptions, WriteOptions
-from profedit.formats.periods import usual_interval
-from profedit.formats.repetition import as_plain_samples
-from profedit.formats.source import Source
 from profedit.model import Builder, Profile, Samples, Thread
 from profedit.notes import Notes
 

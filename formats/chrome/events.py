@@ -9,9 +9,9 @@ import msgspec
 import numpy as np
 
 from profedit.errors import InputError
-from profedit.formats import lazy_json
-from profedit.formats.source import Source
-from profedit.formats.typed_json import Number, typed
+from profedit.formats._json import lazy_json
+from profedit.formats._json.typed_json import Number, typed
+from profedit.formats._reading.source import Source
 from profedit.model.profile import Json
 from profedit.model.validation import DAMAGED
 from profedit.notes import Notes, counted

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
+from profedit.formats._reading.spans import SpanRecorder
 from profedit.formats.chrome.events import Event
 from profedit.formats.chrome.v8_reader import MICROSECONDS_PER_MS
-from profedit.formats.spans import SpanRecorder
 from profedit.model import Builder, Samples
 
 SYNCHRONOUS = frozenset("BEX")

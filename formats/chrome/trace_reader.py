@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from profedit.formats import lazy_json
+from profedit.formats._json import lazy_json
+from profedit.formats._reading.periods import usual_interval
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.event_tracks import with_events_of_key
+from profedit.formats._shared.options import ReadOptions
 from profedit.formats.chrome import payloads, slices, trace_samples
 from profedit.formats.chrome.events import Event, ThreadKey, listed_events, trace_events
 from profedit.formats.chrome.slices import Slice
 from profedit.formats.chrome.v8_reader import MICROSECONDS_PER_MS, V8Reader
-from profedit.formats.event_tracks import with_events_of_key
-from profedit.formats.options import ReadOptions
-from profedit.formats.periods import usual_interval
-from profedit.formats.source import Source
 from profedit.model import NONE, Builder, Markers, Phase, Profile, Samples, Thread
 from profedit.model.tables import DURATION
 from profedit.notes import Notes, counted

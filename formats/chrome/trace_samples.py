@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 import msgspec
 import numpy as np
 
-from profedit.formats import lazy_json
+from profedit.formats._json import lazy_json
+from profedit.formats._json.typed_json import typed
 from profedit.formats.chrome.events import Event, ThreadKey, stack_of
 from profedit.formats.chrome.id_tree import add_tree
 from profedit.formats.chrome.v8_reader import (
@@ -21,7 +22,6 @@ from profedit.formats.chrome.v8_reader import (
     check_deltas,
     whole_profile,
 )
-from profedit.formats.typed_json import typed
 from profedit.model import NONE, Builder, Samples
 from profedit.model.tables import SAMPLE_COUNT
 from profedit.notes import Notes, counted

@@ -8,14 +8,14 @@ from itertools import count, islice
 
 import numpy as np
 
+from profedit.formats._json.json_columns import dumps
+from profedit.formats._shared.event_tracks import listing_key, track_names
+from profedit.formats._shared.options import WriteOptions
+from profedit.formats._writing.losses import report_losses
+from profedit.formats._writing.repetition import as_plain_samples
 from profedit.formats.chrome import payloads
 from profedit.formats.chrome.v8_reader import MICROSECONDS_PER_MS
 from profedit.formats.chrome.v8_writer import LOST_DETAILS, TreeWriter, microseconds, report_pauses
-from profedit.formats.event_tracks import listing_key, track_names
-from profedit.formats.json_columns import dumps
-from profedit.formats.losses import report_losses
-from profedit.formats.options import WriteOptions
-from profedit.formats.repetition import as_plain_samples
 from profedit.model import NONE, Phase, Profile, Samples, Thread
 from profedit.model.profile import Json
 from profedit.model.timing import marker_events

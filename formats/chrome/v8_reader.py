@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 
 from profedit.errors import InputError
+from profedit.formats._json.typed_json import Number, typed
+from profedit.formats._reading.script_urls import url_resource
 from profedit.formats.chrome.id_tree import add_tree
-from profedit.formats.script_urls import url_resource
-from profedit.formats.typed_json import Number, typed
 from profedit.model import NONE, Builder, Samples
 from profedit.model.profile import Json
 from profedit.model.tables import SAMPLE_COUNT

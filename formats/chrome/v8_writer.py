@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from profedit.errors import OutputError
-from profedit.formats import fitting
+from profedit.formats._writing import fitting
 from profedit.formats.chrome.v8_reader import MICROSECONDS_PER_MS, ROOT, CallFrame
 from profedit.model import NONE, Profile, Samples, forest
 from profedit.model.columns import Ints, follow

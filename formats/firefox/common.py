@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from profedit.errors import InputError
+from profedit.formats._json.lazy_json import is_list, whole
 from profedit.formats.firefox.wire import Target, WireTable
-from profedit.formats.lazy_json import is_list, whole
 from profedit.model import Builder, Category, Library, Markers, Measure, Samples, Thread
 from profedit.model.columns import AnyColumn
 from profedit.model.profile import Json

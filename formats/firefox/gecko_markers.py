@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from profedit.formats.firefox import gc_payloads
-from profedit.formats.firefox.old_markers import take_cause
+from profedit.formats.firefox.legacy.old_markers import take_cause
 from profedit.formats.firefox.payloads import StringFields, read_markers
 from profedit.formats.firefox.wire import Target, WireTable
 from profedit.model import Markers, Samples

@@ -10,20 +10,8 @@ import numpy as np
 import orjson
 
 from profedit.errors import InputError
-from profedit.formats import lazy_json, second_core
-from profedit.formats.event_tracks import with_events_of_meta
-from profedit.formats.firefox import b2g, common, old_frames
-from profedit.formats.firefox.counters import sample_tables
-from profedit.formats.firefox.gecko_markers import read_gecko_markers
-from profedit.formats.firefox.locations import AddressSpace, LocationReader, extension_resources
-from profedit.formats.firefox.old_markers import OldMarkers
-from profedit.formats.firefox.payloads import string_fields
-from profedit.formats.firefox.return_addresses import move_into_calls
-from profedit.formats.firefox.schemas import read_schemas
-from profedit.formats.firefox.versions import NEWEST_GECKO, Version, supported
-from profedit.formats.firefox.visual_metrics import with_progress_markers
-from profedit.formats.firefox.wire import Target, WireTable
-from profedit.formats.lazy_json import (
+from profedit.formats._json import lazy_json
+from profedit.formats._json.lazy_json import (
     members,
     members_of_each,
     parsed,
@@ -31,8 +19,22 @@ from profedit.formats.lazy_json import (
     whole,
     within,
 )
-from profedit.formats.options import ReadOptions
-from profedit.formats.source import Source
+from profedit.formats._reading import second_core
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.event_tracks import with_events_of_meta
+from profedit.formats._shared.options import ReadOptions
+from profedit.formats.firefox import common
+from profedit.formats.firefox.counters import sample_tables
+from profedit.formats.firefox.gecko_markers import read_gecko_markers
+from profedit.formats.firefox.legacy import b2g, old_frames
+from profedit.formats.firefox.legacy.old_markers import OldMarkers
+from profedit.formats.firefox.locations import AddressSpace, LocationReader, extension_resources
+from profedit.formats.firefox.payloads import string_fields
+from profedit.formats.firefox.return_addresses import move_into_calls
+from profedit.formats.firefox.schemas import read_schemas
+from profedit.formats.firefox.versions import NEWEST_GECKO, Version, supported
+from profedit.formats.firefox.visual_metrics import with_progress_markers
+from profedit.formats.firefox.wire import Target, WireTable
 from profedit.model import Builder, Counter, Origin, Profile, Samples, Thread
 from profedit.model.extensions import extension_funcs
 from profedit.model.profile import Json

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from profedit.formats import fitting
-from profedit.formats.event_tracks import listing_meta, track_names
+from profedit.formats._json.json_columns import dumps
+from profedit.formats._shared.event_tracks import listing_meta, track_names
+from profedit.formats._shared.options import WriteOptions
+from profedit.formats._writing import fitting
+from profedit.formats._writing.losses import report_losses
+from profedit.formats._writing.repetition import as_plain_samples
 from profedit.formats.firefox import gc_payloads
 from profedit.formats.firefox.gecko_frames import Spelling, ThreadTables, table
 from profedit.formats.firefox.gecko_markers import ALLOCATIONS
 from profedit.formats.firefox.payloads import string_fields, with_string_indices
 from profedit.formats.firefox.versions import NEWEST_GECKO
-from profedit.formats.json_columns import dumps
-from profedit.formats.losses import report_losses
-from profedit.formats.options import WriteOptions
-from profedit.formats.repetition import as_plain_samples
 from profedit.model import NONE, Counter, Phase, Profile, Samples, Thread
 from profedit.model.profile import Json
 from profedit.notes import Notes, counted

@@ -11,13 +11,13 @@ import numpy as np
 import orjson
 
 from profedit.errors import InputError, OutputError
-from profedit.formats import lazy_json
-from profedit.formats.detection import JSLB_MAGIC
+from profedit.formats._json import lazy_json
+from profedit.formats._json.json_columns import dumps, numbers
+from profedit.formats._reading.detection import JSLB_MAGIC
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.options import ReadOptions, WriteOptions
 from profedit.formats.firefox.processed_reader import read_document
 from profedit.formats.firefox.processed_writer import Document
-from profedit.formats.json_columns import dumps, numbers
-from profedit.formats.options import ReadOptions, WriteOptions
-from profedit.formats.source import Source
 from profedit.model import Profile
 from profedit.model.columns import AnyColumn
 from profedit.notes import Notes

@@ -6,9 +6,9 @@ import re
 from bisect import bisect_right
 from typing import Any, NamedTuple
 
+from profedit.formats._reading.script_urls import url_resource
 from profedit.formats.firefox.common import read_library
 from profedit.formats.firefox.wire import WireTable
-from profedit.formats.script_urls import url_resource
 from profedit.model import NO_ADDRESS, NONE, Builder, ResourceKind
 from profedit.model.extensions import extensions
 from profedit.model.profile import Json

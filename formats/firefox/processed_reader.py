@@ -6,20 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from profedit.formats import second_core
-from profedit.formats.event_tracks import with_events_of_meta
-from profedit.formats.firefox import common, old_frames, processed_tables
-from profedit.formats.firefox.counters import sample_tables
-from profedit.formats.firefox.jit_tiers import JitTiers
-from profedit.formats.firefox.old_markers import OldMarkers
-from profedit.formats.firefox.payloads import read_markers, string_fields
-from profedit.formats.firefox.processed_tables import CODE_TABLES
-from profedit.formats.firefox.return_addresses import move_into_calls
-from profedit.formats.firefox.schemas import TRACING_CC, read_schemas, tracing_schema
-from profedit.formats.firefox.thread_batches import OpenThread, in_batches
-from profedit.formats.firefox.versions import supported
-from profedit.formats.firefox.wire import Target, WireTable
-from profedit.formats.lazy_json import (
+from profedit.formats._json.lazy_json import (
     members,
     members_of_each,
     parsed,
@@ -27,8 +14,22 @@ from profedit.formats.lazy_json import (
     whole,
     within,
 )
-from profedit.formats.options import ReadOptions
-from profedit.formats.source import Source
+from profedit.formats._reading import second_core
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.event_tracks import with_events_of_meta
+from profedit.formats._shared.options import ReadOptions
+from profedit.formats.firefox import common, processed_tables
+from profedit.formats.firefox.counters import sample_tables
+from profedit.formats.firefox.legacy import old_frames
+from profedit.formats.firefox.legacy.jit_tiers import JitTiers
+from profedit.formats.firefox.legacy.old_markers import OldMarkers
+from profedit.formats.firefox.legacy.thread_batches import OpenThread, in_batches
+from profedit.formats.firefox.payloads import read_markers, string_fields
+from profedit.formats.firefox.processed_tables import CODE_TABLES
+from profedit.formats.firefox.return_addresses import move_into_calls
+from profedit.formats.firefox.schemas import TRACING_CC, read_schemas, tracing_schema
+from profedit.formats.firefox.versions import supported
+from profedit.formats.firefox.wire import Target, WireTable
 from profedit.model import Builder, Counter, Measure, Origin, Profile, Samples, Thread
 from profedit.model.profile import Json
 from profedit.model.tables import BYTES, SAMPLE_COUNT, Stacks

@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 import orjson
 
-from profedit.formats import fitting
-from profedit.formats.event_tracks import listing_meta, track_names
+from profedit.formats._json.json_columns import dumps, numbers, plain, rows_or_null, with_nulls
+from profedit.formats._shared.event_tracks import listing_meta, track_names
+from profedit.formats._shared.options import WriteOptions
+from profedit.formats._writing import fitting
+from profedit.formats._writing.losses import report_losses
 from profedit.formats.firefox import common
 from profedit.formats.firefox.counters import with_display
 from profedit.formats.firefox.payloads import processed_payloads, string_fields
 from profedit.formats.firefox.versions import NEWEST_GECKO, WRITTEN_PROCESSED
-from profedit.formats.json_columns import dumps, numbers, plain, rows_or_null, with_nulls
-from profedit.formats.losses import report_losses
-from profedit.formats.options import WriteOptions
 from profedit.model import NO_ADDRESS, NONE, Counter, Markers, Profile, Samples, Thread
 from profedit.model.columns import AnyColumn, Floats
 from profedit.model.profile import Json

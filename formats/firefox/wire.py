@@ -12,8 +12,8 @@ import numpy as np
 from msgspec import Raw
 
 from profedit.errors import InputError
-from profedit.formats import number_lists
-from profedit.formats.lazy_json import in_bites, is_list, members, whole, within
+from profedit.formats._json import number_lists
+from profedit.formats._json.lazy_json import in_bites, is_list, members, whole, within
 from profedit.model.columns import (
     NO_ADDRESS,
     NONE,

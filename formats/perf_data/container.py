@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from profedit.errors import InputError
 from profedit.formats.perf_data.events import Event, read_attribute
-from profedit.model.limits import Unpacking
+from profedit.limits import Unpacking
 from profedit.model.validation import DAMAGED
 from profedit.notes import Notes
 

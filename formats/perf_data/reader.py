@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from profedit.errors import InputError
-from profedit.formats.options import ReadOptions
+from profedit.formats._reading.periods import OFF_CPU, SUMMED_OFF_CPU, SWITCH_EVENT, Waits
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.options import ReadOptions
 from profedit.formats.perf_data import features
 from profedit.formats.perf_data.android import Android
 from profedit.formats.perf_data.container import Feature, Kind, Recording, read_container
@@ -19,8 +21,6 @@ from profedit.formats.perf_data.history import History, Track, Trailers
 from profedit.formats.perf_data.linux import Linux
 from profedit.formats.perf_data.places import Places
 from profedit.formats.perf_data.samples import Columns, read_samples, words_of
-from profedit.formats.periods import OFF_CPU, SUMMED_OFF_CPU, SWITCH_EVENT, Waits
-from profedit.formats.source import Source
 from profedit.model import Builder, Measure, Profile, Samples, Thread
 from profedit.model.chains import add_chains, groups
 from profedit.model.columns import Ints

@@ -88,7 +88,7 @@ def _from_struct(item: bytes) -> tuple[str, StoredFile]:
 def _from_messages(section: bytes) -> dict[str, StoredFile]:
     from google.protobuf.message import DecodeError
 
-    from profedit.formats.protobuf_schema import messages
+    from profedit.formats._shared.protobuf_schema import messages
 
     try:
         parsed = list(map(messages(_SCHEMA)["File"].FromString, sized_items(section)))

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from profedit.errors import InputError
+from profedit.formats._reading.stack_runs import add_runs, inline_depths, run_starts
 from profedit.formats.perf_script.places import Place, places
 from profedit.formats.perf_script.scanner import (
     BLANK,
@@ -17,7 +18,6 @@ from profedit.formats.perf_script.scanner import (
     Scanner,
 )
 from profedit.formats.perf_script.syntax import INLINED, UNKNOWN, SourceLine
-from profedit.formats.stack_runs import add_runs, inline_depths, run_starts
 from profedit.model import NO_ADDRESS, NONE, Builder
 from profedit.model.columns import Ints, Mask
 from profedit.model.compaction import first_equal_cells

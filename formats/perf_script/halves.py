@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from profedit.formats import second_core
+from profedit.formats._reading import second_core
+from profedit.formats._reading.source import Source
 from profedit.formats.perf_script.scanner import USUAL_HEADER, Scanner
-from profedit.formats.source import Source
 from profedit.notes import Notes
 
 _CHUNK_SIZE = 1 << 20

@@ -16,9 +16,9 @@ import msgspec
 import numpy as np
 
 from profedit.errors import InputError
+from profedit.formats._reading.text_lines import decoded
 from profedit.formats.perf_script.scanner import Scanner
 from profedit.formats.perf_script.syntax import INLINED, LIBRARY_COMMENT, UNKNOWN
-from profedit.formats.text_lines import decoded
 from profedit.model import NO_ADDRESS, Library
 from profedit.model.columns import Addresses, Mask
 from profedit.model.libraries import elf_library

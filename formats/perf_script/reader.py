@@ -7,13 +7,13 @@ import re
 import numpy as np
 
 from profedit.errors import InputError
-from profedit.formats.options import ReadOptions
+from profedit.formats._reading.periods import first_event_interval, period_measure
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.options import ReadOptions
 from profedit.formats.perf_script.chains import add_stacks
 from profedit.formats.perf_script.halves import scan
 from profedit.formats.perf_script.scanner import HEADER, REMEDY, Scanner
 from profedit.formats.perf_script.syntax import Task
-from profedit.formats.periods import first_event_interval, period_measure
-from profedit.formats.source import Source
 from profedit.model import Builder, Profile, Samples, Thread
 from profedit.model.chains import groups
 from profedit.model.columns import Ints

@@ -11,9 +11,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from profedit.formats._reading.text_lines import Lines, bad_line, decoded, report_cut
 from profedit.formats.perf_script import syntax
 from profedit.formats.perf_script.syntax import Frame, Header, SourceLine, Task
-from profedit.formats.text_lines import Lines, bad_line, decoded, report_cut
 from profedit.notes import Notes
 
 BLANK, SKIPPED, HEADER, _BAD, _NEW, FIRST_SOURCE_LINE = range(-1, -7, -1)

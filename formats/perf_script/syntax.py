@@ -11,7 +11,7 @@ from functools import lru_cache
 from sys import intern
 from typing import NamedTuple
 
-from profedit.formats.text_lines import decoded
+from profedit.formats._reading.text_lines import decoded
 
 BANNER = b"# ========"
 LIBRARY_COMMENT = "# profedit library : "

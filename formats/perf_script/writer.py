@@ -9,13 +9,13 @@ from itertools import count
 import msgspec
 import numpy as np
 
-from profedit.formats import fitting
-from profedit.formats.losses import report_losses
-from profedit.formats.options import WriteOptions
+from profedit.formats._reading.text_lines import Names
+from profedit.formats._shared.options import WriteOptions
+from profedit.formats._writing import fitting
+from profedit.formats._writing.losses import report_losses
+from profedit.formats._writing.repetition import as_plain_samples
 from profedit.formats.perf_script.places import category_of
 from profedit.formats.perf_script.syntax import BANNER, INLINED, LIBRARY_COMMENT, UNKNOWN
-from profedit.formats.repetition import as_plain_samples
-from profedit.formats.text_lines import Names
 from profedit.model import NONE, Library, Profile, Samples, Thread
 from profedit.model.calltree import checked_lengths
 from profedit.model.columns import Floats

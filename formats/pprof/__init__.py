@@ -2,7 +2,7 @@
 
 import re
 
-from profedit.formats.source import Source
+from profedit.formats._reading.source import Source
 
 # The tag of one of a profile's fields, and soon after it a byte that text does not have.
 _PLAUSIBLE = re.compile(

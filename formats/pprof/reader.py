@@ -13,11 +13,11 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from profedit.errors import InputError
-from profedit.formats.details import Detail, details_meta
-from profedit.formats.options import ReadOptions
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.details import Detail, details_meta
+from profedit.formats._shared.options import ReadOptions
 from profedit.formats.pprof import schema
 from profedit.formats.pprof.schema import Label
-from profedit.formats.source import Source
 from profedit.model import NO_ADDRESS, NONE, Builder, Measure, Profile, Samples, Thread
 from profedit.model.chains import add_chains
 from profedit.model.columns import Floats, objects

@@ -1,6 +1,6 @@
 """The messages of pprof's profile.proto, and what our reader and writer agree on beyond it."""
 
-from profedit.formats.protobuf_schema import messages
+from profedit.formats._shared.protobuf_schema import messages
 
 # Mapping's field 1000 is our own, and other readers skip it.
 ProfileMessage = messages("""

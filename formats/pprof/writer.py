@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from profedit.formats import fitting
-from profedit.formats.details import details_of
-from profedit.formats.losses import report_losses
-from profedit.formats.options import WriteOptions
+from profedit.formats._shared.details import details_of
+from profedit.formats._shared.options import WriteOptions
+from profedit.formats._writing import fitting
+from profedit.formats._writing.losses import report_losses
 from profedit.formats.pprof import schema
 from profedit.formats.pprof.locations import Locations, elf_build_id
 from profedit.formats.pprof.schema import Label

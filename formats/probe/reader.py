@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from profedit.errors import InputError
-from profedit.formats.options import ReadOptions
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.options import ReadOptions
 from profedit.formats.probe.records import Kind, Log, read_log, text_of
-from profedit.formats.source import Source
 from profedit.model import NONE, Builder, Measure, Profile, Samples, Thread
 from profedit.model.chains import add_chains, groups
 from profedit.model.columns import Addresses, Floats, Ints

@@ -12,17 +12,17 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from profedit.errors import InputError
-from profedit.formats.details import details_meta
-from profedit.formats.options import ReadOptions
-from profedit.formats.periods import (
+from profedit.formats._reading.periods import (
     OFF_CPU,
     SWITCH_EVENT,
     Waits,
     first_event_interval,
     period_measure,
 )
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.details import details_meta
+from profedit.formats._shared.options import ReadOptions
 from profedit.formats.simpleperf import schema
-from profedit.formats.source import Source
 from profedit.model import NO_ADDRESS, NONE, Builder, Library, Profile, Samples, Thread
 from profedit.model.chains import add_chains
 from profedit.model.columns import AnyColumn, Ints

@@ -2,7 +2,7 @@
 
 import struct
 
-from profedit.formats.protobuf_schema import messages
+from profedit.formats._shared.protobuf_schema import messages
 
 # A call chain's entries stay bytes, so that each distinct one is decoded or encoded only once.
 # File's field 1000 is our own, and other readers skip it: the whole Library, as JSON.

@@ -11,12 +11,12 @@ import msgspec
 import numpy as np
 
 from profedit.errors import OutputError
-from profedit.formats import fitting
-from profedit.formats.details import details_of
-from profedit.formats.losses import report_losses
-from profedit.formats.options import WriteOptions
-from profedit.formats.periods import CLOCK_PERIOD, OFF_CPU, SWITCH_EVENT, period_measure
-from profedit.formats.repetition import as_plain_samples
+from profedit.formats._reading.periods import CLOCK_PERIOD, OFF_CPU, SWITCH_EVENT, period_measure
+from profedit.formats._shared.details import details_of
+from profedit.formats._shared.options import WriteOptions
+from profedit.formats._writing import fitting
+from profedit.formats._writing.losses import report_losses
+from profedit.formats._writing.repetition import as_plain_samples
 from profedit.formats.simpleperf import schema
 from profedit.model import Library, Profile, Thread
 from profedit.model.calltree import checked_lengths, paths

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from profedit import formats, pipeline, sources
+from profedit import formats, pipeline
 from profedit.edits.declaration import DECLARED, Declaration, Edit
 from profedit.errors import UsageError, suggestion
+from profedit.io import sources
+from profedit.io.quantities import byte_count
+from profedit.io.web import is_url
 from profedit.notes import Notes
-from profedit.quantities import byte_count
-from profedit.web import is_url
 
 if TYPE_CHECKING:
     from profedit.model import Profile

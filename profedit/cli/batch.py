@@ -7,12 +7,7 @@ import os
 from collections import Counter
 from pathlib import Path
 
-from profedit import formats, splitting
-from profedit.batch.cluster import on_cluster
-from profedit.batch.ledger import fingerprint
-from profedit.batch.local import core_count, on_this_machine
-from profedit.batch.running import Batch, Result
-from profedit.batch.tasks import Pipeline
+from profedit import formats
 from profedit.cli.arguments import (
     Parser,
     add_edit_arguments,
@@ -24,7 +19,13 @@ from profedit.cli.arguments import (
 )
 from profedit.cli.console import Console, print_json
 from profedit.errors import GateError, UsageError
-from profedit.sinks import check_writable
+from profedit.io.sinks import check_writable
+from profedit.pipeline import splitting
+from profedit.pipeline.batch.cluster import on_cluster
+from profedit.pipeline.batch.ledger import fingerprint
+from profedit.pipeline.batch.local import core_count, on_this_machine
+from profedit.pipeline.batch.running import Batch, Result
+from profedit.pipeline.batch.tasks import Pipeline
 
 
 def add_arguments(parser: Parser) -> None:

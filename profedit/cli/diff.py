@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from profedit import formats, pipeline, sources
+from profedit import formats, pipeline
+from profedit.analysis.comparison.results import MIN_SHARE, Comparison
+from profedit.analysis.comparison.wording import HEADINGS, Wording
 from profedit.cli.arguments import (
     Parser,
     add_edit_arguments,
@@ -13,13 +15,12 @@ from profedit.cli.arguments import (
     requested_edits,
 )
 from profedit.cli.console import Console, print_json, print_table, printable
-from profedit.comparison.markdown import markdown
-from profedit.comparison.results import MIN_SHARE, Comparison
-from profedit.comparison.wording import HEADINGS, Wording
-from profedit.compression import codec_of_name, compressed
 from profedit.errors import GateError, UsageError
-from profedit.quantities import percentage
-from profedit.sinks import check_writable, open_sink
+from profedit.io import sources
+from profedit.io.compression import codec_of_name, compressed
+from profedit.io.quantities import percentage
+from profedit.io.sinks import check_writable, open_sink
+from profedit.report.diff_markdown import markdown
 
 _GRAPHS = ("html", "svg")
 
@@ -62,9 +63,9 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace, console: Console) -> None:
-    from profedit.comparison.alignment import align
-    from profedit.comparison.comparing import compare
-    from profedit.comparison.sides import locations, read_runs
+    from profedit.analysis.comparison.alignment import align
+    from profedit.analysis.comparison.comparing import compare
+    from profedit.pipeline.sides import locations, read_runs
 
     _check(arguments)
     graph_format, edits = _graph_format(arguments), requested_edits(arguments)
@@ -77,7 +78,7 @@ def run(arguments: argparse.Namespace, console: Console) -> None:
     if arguments.strict:
         pipeline.refuse_warnings(console)
     if graph_format:
-        from profedit.comparison.graph import draw
+        from profedit.report.diff_graph import draw
 
         chunks = iter([draw(aligned, comparison, graph_format, console)])
         codec = codec_of_name(arguments.output.lower())

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 
+from profedit.analysis.summary import Summary, summarize
 from profedit.cli.arguments import Parser, add_input_arguments, load_input
 from profedit.cli.console import Console, print_json, print_table, printable
 from profedit.pipeline import refuse_warnings
-from profedit.summary import Summary, summarize
 
 _LISTED = 20
 

@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from profedit import pipeline, splitting
+from profedit import pipeline
 from profedit.cli.arguments import (
     Parser,
     add_edit_arguments,
@@ -16,7 +16,8 @@ from profedit.cli.arguments import (
 )
 from profedit.cli.console import Console, print_json, print_table
 from profedit.errors import UsageError
-from profedit.sinks import check_writable
+from profedit.io.sinks import check_writable
+from profedit.pipeline import splitting
 
 if TYPE_CHECKING:
     from profedit.model import Profile

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 
 from profedit import pipeline
+from profedit.analysis.ranking import Ranking, rank
 from profedit.cli.arguments import (
     Parser,
     add_edit_arguments,
@@ -14,7 +15,6 @@ from profedit.cli.arguments import (
 )
 from profedit.cli.console import Console, print_json, print_table, printable
 from profedit.errors import UsageError
-from profedit.ranking import Ranking, rank
 
 
 def add_arguments(parser: Parser) -> None:

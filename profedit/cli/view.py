@@ -14,7 +14,7 @@ from profedit.cli.arguments import (
     requested_edits,
 )
 from profedit.cli.console import Console
-from profedit.viewer import Viewer
+from profedit.cli.viewer import Viewer
 
 
 def add_arguments(parser: Parser) -> None:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from profedit.edits.declaration import DECLARED, Declaration, Edit, Stage, declare
 from profedit.errors import InputError, ProfeditError
+from profedit.io.user_files import FilePath, check_keys, read_toml
 from profedit.notes import Notes
-from profedit.user_files import FilePath, check_keys, read_toml
 
 if TYPE_CHECKING:
     from profedit.model import Profile

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from profedit.edits.declaration import Edit, Stage, declare
 from profedit.errors import UsageError
-from profedit.quantities import number
+from profedit.io.quantities import number
 
 if TYPE_CHECKING:
     from profedit.transforms.patterns import Pattern

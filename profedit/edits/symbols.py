@@ -8,9 +8,9 @@ from typing import Any
 
 from profedit.edits.declaration import Edit, Stage, declare, unchanged
 from profedit.errors import UsageError
-from profedit.quantities import byte_count, percentage
-from profedit.user_files import FilePath, url_and_path
-from profedit.web import Web, is_url
+from profedit.io.quantities import byte_count, percentage
+from profedit.io.user_files import FilePath, url_and_path
+from profedit.io.web import Web, is_url
 
 
 @declare(Stage.SYMBOLICATE, "DIR_FILE_OR_URL")
@@ -19,8 +19,8 @@ def symbolicate(*places: FilePath) -> Edit:
     in the system's debug folders. A URL is a symbol server; put debuginfod+ or breakpad+ before
     that of a store.
     """
-    from profedit.symbols.places import check_exists
-    from profedit.symbols.stores import Store
+    from profedit.symbols.native.sources.places import check_exists
+    from profedit.symbols.native.sources.stores import Store
 
     paths, servers, stores = [], [], []
     for place in filter(None, places):
@@ -47,7 +47,7 @@ def symbolicate_with_server(url: str) -> Edit:
 
 
 def _looking_in(**where: Any) -> Edit:
-    from profedit.symbols import symbolicate as engine
+    from profedit.symbols.native import symbolicate as engine
 
     if size := os.environ.get("PROFEDIT_CACHE_SIZE"):
         try:
@@ -61,7 +61,7 @@ def _looking_in(**where: Any) -> Edit:
 @declare(Stage.REQUIRE_SYMBOLS, "PERCENT")
 def require_symbols(percent: float | str) -> Edit:
     """Write nothing and exit with 3 if less of the sampled native frames has a name."""
-    from profedit.symbols import gate
+    from profedit.symbols.native import gate
 
     if (least := percentage(percent)) > 100:
         raise UsageError("--require-symbols takes a percentage from 0 to 100")

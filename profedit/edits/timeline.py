@@ -6,7 +6,7 @@ import math
 
 from profedit.edits.declaration import Edit, Stage, declare
 from profedit.errors import UsageError
-from profedit.quantities import milliseconds
+from profedit.io.quantities import milliseconds
 
 
 @declare(Stage.CUT_TIME, "START..END")

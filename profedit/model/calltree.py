@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from profedit.limits import TOTAL_FRAMES
 from profedit.model import forest
 from profedit.model.columns import NONE, Floats, Ints
-from profedit.model.limits import TOTAL_FRAMES
 from profedit.model.profile import Profile
 from profedit.model.stacks import stack_weights
 from profedit.model.tables import Stacks

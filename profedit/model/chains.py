@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from profedit.limits import STACK_DEPTH
 from profedit.model.builder import Builder
 from profedit.model.columns import NONE, Ints
 from profedit.model.forest import first_equal
-from profedit.model.limits import STACK_DEPTH
 from profedit.model.tables import Stacks
 
 _FEW_WALKS = 32

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from profedit.errors import InputError
+from profedit.limits import STACK_DEPTH
 from profedit.model.columns import NONE, Floats, Mask, Table
 from profedit.model.forest import depths
-from profedit.model.limits import STACK_DEPTH
 from profedit.model.profile import Profile, Thread
 from profedit.model.references import SHARED_TABLES, references, thread_tables
 from profedit.model.tables import Phase

@@ -7,8 +7,8 @@ import pytest
 import profedit
 from profedit.errors import InputError
 from profedit.formats import folded as folded_format
-from profedit.formats.options import ReadOptions
-from profedit.formats.source import Source
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.options import ReadOptions
 from profedit.model import Builder
 from profedit.model.frame_views import frame_views
 from support import corpus, corpus_files, folded, from_text, thread_from_text

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import profedit
+from profedit.analysis.ranking import rank
 from profedit.model import Builder, Measure, Samples, Thread
-from profedit.ranking import rank
 from support import FIXTURES, from_text, thread_from_text
 from support.command import RECORDING
 
@@ -186,7 +186,7 @@ def test_pruning_is_told_and_changes_no_figure(show, monkeypatch):
     page = show(profile)
     assert page.inner_text("#pruning").startswith("Nothing was pruned")
     whole = figures(page)
-    monkeypatch.setattr("profedit.formats.report.html.MOST_NODES", 12)
+    monkeypatch.setattr("profedit.report.html.MOST_NODES", 12)
     page = show(profile, notes=(notes := profedit.Notes()))
     (note,) = [note for note in notes.items if note.code == "pruned"]
     assert f"leaves out the {note.amount} lightest of {note.amount + 11}" in note.message

@@ -13,16 +13,16 @@ from stress.specimens import JPROF_MAP, specimens, written
 
 import profedit
 from profedit import Notes, edits, formats
+from profedit.analysis.summary import summarize
 from profedit.errors import ProfeditError
 from profedit.model import Builder, Samples, Thread
 from profedit.model.libraries import elf_library
 from profedit.model.validation import validate
-from profedit.summary import summarize
-from profedit.symbols import dwz
-from profedit.symbols.cache import Cache
-from profedit.symbols.elf import read_elf
-from profedit.symbols.files import Context
-from profedit.symbols.identify import symbol_files
+from profedit.symbols.native.cache import Cache
+from profedit.symbols.native.elf import dwz
+from profedit.symbols.native.elf.file import read_elf
+from profedit.symbols.native.files import Context
+from profedit.symbols.native.identify import symbol_files
 from support import FIXTURES
 
 SCRIPT = "function a(b){return b}var c=b=>a(b);\n"
@@ -68,7 +68,7 @@ def convert(data, folder):
     others = [name for name in formats.WRITABLE if name != "processed"]
     # A damaged weight would otherwise become millions of samples, which takes seconds.
     with mock.patch.multiple(
-        "profedit.formats.repetition", MOST_ADDED_SAMPLES=99, MOST_SCALED_SAMPLES=99
+        "profedit.formats._writing.repetition", MOST_ADDED_SAMPLES=99, MOST_SCALED_SAMPLES=99
     ):
         try:
             written(profile, "processed")

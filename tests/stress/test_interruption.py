@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from profedit import sinks
+from profedit.io import sinks
 from support.command import COMMAND, RECORDING, contents, spawn
 
 # The real command, except that it stops itself once some of its last output is on the disk.

@@ -19,7 +19,7 @@ import profedit
 from profedit.errors import InputError
 from profedit.model import Samples, Thread
 from profedit.model.tables import Stacks
-from profedit.symbols.elf import read_elf
+from profedit.symbols.native.elf.file import read_elf
 from support import FIXTURES, from_text, run
 from support.command import RECORDING, assert_one_error, spawn
 from support.server import Reply, serving
@@ -134,7 +134,7 @@ def test_each_limit_is_exact_and_adjustable(
 
 
 def test_the_ratio_is_adjustable(tmp_path, monkeypatch):
-    monkeypatch.setattr("profedit.model.limits.ANY_RATIO_UP_TO", 0)
+    monkeypatch.setattr("profedit.limits.ANY_RATIO_UP_TO", 0)
     (source := tmp_path / "input").write_bytes(zstandard.compress(TEXT * 20))
     with pytest.raises(InputError, match="1,000 times its size"):
         profedit.load(source)

@@ -8,7 +8,7 @@ import pytest
 
 from profedit import Notes, formats
 from profedit.errors import InputError
-from profedit.formats.lazy_json import within
+from profedit.formats._json.lazy_json import within
 from profedit.model.validation import validate
 
 ODD_VALUES = [

@@ -10,13 +10,13 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from profedit.io.web import Web
 from profedit.model import NONE, Builder, Samples, Thread
 from profedit.model.calltree import paths
 from profedit.model.libraries import elf_library
 from profedit.model.validation import validate
 from profedit.notes import Notes
-from profedit.symbols.symbolicate import symbolicate
-from profedit.web import Web
+from profedit.symbols.native.symbolicate import symbolicate
 from support import FIXTURES, missing, program, read_only, run
 
 SHOP = FIXTURES / "shop"

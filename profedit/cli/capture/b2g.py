@@ -30,7 +30,7 @@ from profedit.cli.console import Console, print_json, print_table
 from profedit.cli.job import Job, add_job_arguments
 from profedit.edits.declaration import Stage
 from profedit.errors import DeviceError, UsageError
-from profedit.user_files import read_text
+from profedit.io.user_files import read_text
 
 _CAPTURED = "profile_captured.sym"
 _NO_SYMBOLS = f"give --symbolicate, or run this in the B2G folder that has {VARIABLES_FILE}"

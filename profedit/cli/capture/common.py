@@ -18,7 +18,7 @@ from profedit.cli.console import Console
 from profedit.edits import symbolicate
 from profedit.edits.declaration import DECLARED
 from profedit.errors import UsageError
-from profedit.quantities import milliseconds
+from profedit.io.quantities import milliseconds
 
 
 def add_device_arguments(parser: Parser, *, choosing: bool = True) -> None:

@@ -8,7 +8,7 @@ from profedit.capture.gecko_settings import Recording, Settings
 from profedit.capture.waiting import LONGEST_SECONDS
 from profedit.cli.arguments import Parser
 from profedit.cli.capture.common import add_duration_argument, add_timeout_argument
-from profedit.quantities import byte_count, milliseconds
+from profedit.io.quantities import byte_count, milliseconds
 
 _BYTES_PER_ENTRY = 8
 

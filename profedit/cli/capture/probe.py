@@ -15,7 +15,7 @@ from profedit.cli.console import Console
 from profedit.cli.job import Job, add_job_arguments
 from profedit.edits.declaration import Declaration, Edit, Stage
 from profedit.errors import DeviceError, UsageError
-from profedit.quantities import milliseconds
+from profedit.io.quantities import milliseconds
 
 if TYPE_CHECKING:
     from profedit.model import Profile

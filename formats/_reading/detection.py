@@ -1,0 +1,75 @@
+"""Tell formats apart by content alone."""
+
+from __future__ import annotations
+
+import re
+
+from profedit.formats._json import lazy_json
+from profedit.formats._reading.source import Source
+
+JSLB_MAGIC = b"\xdc\xdfJSLB\x01\x00"
+_EVENTS = re.compile(rb'(?:\xef\xbb\xbf)?\s*\[\s*(?:\{\s*\}\s*,\s*)*\{\s*"')
+
+
+def is_jslb(source: Source) -> bool:
+    return source.head.startswith(JSLB_MAGIC)
+
+
+def is_processed(source: Source) -> bool:
+    top = source.json_object()
+    if "meta" not in top or "threads" not in top:
+        return False
+    if "preprocessedProfileVersion" in lazy_json.members(top["meta"]):
+        return True
+    # Version 0 has no number, only its shape. Gecko's versions from 3 on list libraries here.
+    return "libs" not in top and b'"stringArray"' in source.read()
+
+
+def is_gecko(source: Source) -> bool:
+    top = source.json_object()
+    if "profileJSON" in top and "symbolicationTable" in top:  # B2G's .sym
+        return True
+    if "profile" in top and lazy_json.is_object(top["profile"]):  # as DevTools saved them
+        top = lazy_json.members(top["profile"])
+    return "meta" in top and "threads" in top
+
+
+def is_perf_data(source: Source) -> bool:
+    return source.head.startswith((b"PERFILE2", b"2ELIFREP", b"PERFFILE"))
+
+
+def is_simpleperf(source: Source) -> bool:
+    return source.head.startswith(b"SIMPLEPERF") and source.head[11:12] in (b"", b"\0")
+
+
+def is_probe_log(source: Source) -> bool:
+    return source.head.startswith(b"PEPROBE\0")
+
+
+def is_art(source: Source) -> bool:
+    is_streaming = source.head.startswith(b"SLOW") and source.head[5:6] == b"\0"
+    return is_streaming or source.head.startswith(b"*version\n")
+
+
+def is_speedscope(source: Source) -> bool:
+    return {"shared", "profiles"} <= source.json_object().keys()
+
+
+def is_dhat(source: Source) -> bool:
+    return "dhatFileVersion" in source.json_object()
+
+
+def is_chrome_trace(source: Source) -> bool:
+    top = source.json_object().keys()
+    return (
+        "traceEvents" in top
+        or {"stackFrames", "samples"} <= top
+        or (bool(_EVENTS.match(source.head)) and b'"ph"' in source.read())
+    )
+
+
+def is_cpuprofile(source: Source) -> bool:
+    top = source.json_object()
+    if "profile" in top and lazy_json.is_object(top["profile"]):  # the reply to Profiler.stop
+        top = lazy_json.members(top["profile"])
+    return "startTime" in top and ("nodes" in top or "head" in top)

@@ -1,0 +1,59 @@
+"""Decompressed input, whose start can be inspected before a reader consumes it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from profedit.formats._json import lazy_json
+from profedit.notes import Notes
+
+HEAD_SIZE = 1 << 16
+_JSON_OBJECT = re.compile(
+    rb'(?:\xef\xbb\xbf)?\s*\{\s*(?:"(?:[^"\\\n]|\\.)*(?:"\s*:|"?\s*\Z)|\}\s*\Z|\Z)'
+)
+
+
+def peek(chunks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
+    """The first `size` bytes, and all the chunks again."""
+    taken = b""
+    while len(taken) < size and (chunk := next(chunks, None)) is not None:
+        taken += chunk
+    return taken[:size], chain([taken], chunks)
+
+
+class Source:
+    def __init__(
+        self, name: str, chunks: Iterator[bytes], notes: Notes, path: Path | None = None
+    ) -> None:
+        self.name = name
+        self.path = path
+        """Where it lies, for formats that keep files beside it."""
+        self.head, self._chunks = peek(chunks, HEAD_SIZE)
+        self._notes = notes
+        self._whole: bytearray | None = None
+
+    def chunks(self) -> Iterator[bytes]:
+        """The content from its start, in pieces of any size. It can be streamed only once."""
+        return self._chunks if self._whole is None else iter([bytes(self._whole)])
+
+    def read(self) -> bytearray:
+        if self._whole is None:
+            self._whole = bytearray()
+            for chunk in self._chunks:
+                self._whole += chunk
+        return self._whole
+
+    def json_object(self) -> dict[str, Any]:
+        """The top-level members, still unparsed, or none if this is no JSON object."""
+        return self._members
+
+    @cached_property
+    def _members(self) -> dict[str, Any]:
+        if not _JSON_OBJECT.match(self.head):
+            return {}
+        return lazy_json.top_level(self.read(), self._notes)

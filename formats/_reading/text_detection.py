@@ -1,0 +1,69 @@
+"""Tell the text formats apart by their first lines. Neither has a signature."""
+
+from __future__ import annotations
+
+import math
+import re
+from codecs import BOM_UTF8
+
+from profedit.formats._reading.source import HEAD_SIZE, Source
+from profedit.formats.perf_script import syntax
+
+_WEIGHT = re.compile(rb"-?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
+_BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+_JSON_OR_MARKUP = re.compile(rb'\s*(?:[\[{][\s\[]*["{]|<[?!]|<(?:html|svg)\b)')
+_LINES_TRIED = 20
+
+
+def is_folded_filler(line: bytes) -> bool:
+    return not line or line.isspace() or line.startswith(b"#")
+
+
+def folded_parts(line: bytes) -> tuple[bytes, float] | None:
+    """The stack and the weight. A space and a weight alone stand for samples without a stack."""
+    *stack, last = line.rsplit(None, 1)
+    if not _WEIGHT.fullmatch(last) or not math.isfinite(weight := float(last)):
+        return None
+    if not stack:
+        return (b"", weight) if line[:1].isspace() else None
+    return None if b"\r" in stack[0] else (stack[0].lstrip(), weight)
+
+
+def is_perf_script(source: Source) -> bool:
+    lines = _first_lines(source)
+    if not lines:
+        return source.head.removeprefix(BOM_UTF8).startswith(syntax.BANNER)
+    if syntax.is_chain_line(lines[0]):
+        return True
+    has_chain = len(lines) > 1 and syntax.is_chain_line(lines[1])
+    if not (header := syntax.parse_header(lines[0])):
+        return has_chain and syntax.parse_bare_header(lines[0]) is not None
+    if header.time is not None and header.task.tid is not None:
+        return True
+    is_specific = header.time is not None or header.task.tid is not None
+    return (
+        has_chain
+        or (is_specific and header.frame is not None)
+        or (is_specific and not header.has_arguments and not folded_parts(lines[0]))
+    )
+
+
+def is_folded(source: Source) -> bool:
+    lines = _first_lines(source)
+    if not lines or _JSON_OR_MARKUP.match(lines[0]):
+        return False
+    if len(source.head) == HEAD_SIZE and source.head.endswith(lines[-1]):
+        unfinished = lines.pop()
+        if not lines:
+            return b";" in unfinished
+    stacks = [parts[0] for parts in map(folded_parts, lines) if parts]
+    # One plain stack is enough to prefer an error with a line number to "unknown format".
+    is_plain = any(b";" in stack and b"; " not in stack for stack in stacks)
+    return is_plain or 2 * len(stacks) > len(lines)
+
+
+def _first_lines(source: Source) -> list[bytes]:
+    """Those that are neither blank nor comments; none if this is not text."""
+    lines = source.head.removeprefix(BOM_UTF8).split(b"\n")
+    first = [line for line in lines if not is_folded_filler(line)][:_LINES_TRIED]
+    return [] if _BINARY.search(source.head, 0, 512) else first

@@ -1,0 +1,1 @@
+"""What both readers and writers use."""

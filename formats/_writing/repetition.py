@@ -1,0 +1,91 @@
+"""For formats that hold no weights: a row that weighs n becomes n samples."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from profedit.errors import OutputError
+from profedit.formats._writing.fitting import whole_weights
+from profedit.model import Profile, Samples
+from profedit.model.columns import Ints
+from profedit.model.tables import MILLISECONDS_PER, SAMPLE_COUNT
+from profedit.notes import Notes, counted
+
+MOST_ADDED_SAMPLES = 5_000_000
+MOST_SCALED_SAMPLES = 100_000
+"""Beyond the number of rows, for weights that are no counts and have to be scaled anyway."""
+
+
+def as_plain_samples(profile: Profile, format: str, notes: Notes) -> Profile:
+    """Every sample of the result weighs 1. Whatever changes the total is a warning."""
+    tables = [thread.samples for thread in profile.threads]
+    if any((table.weight < 0).any() for table in tables):
+        raise OutputError(f"{format} cannot hold negative weights", "write processed JSON instead")
+    units = dict.fromkeys(table.measure.unit for table in tables if len(table))
+    steps = {unit: _step(profile, unit) for unit in units}
+    counts = _counts(tables, steps, format, notes)
+    durations = [step * MILLISECONDS_PER[u] for u, step in steps.items() if u in MILLISECONDS_PER]
+    return profile.replace(
+        interval=durations[0] if durations and len(steps) == 1 else profile.interval,
+        threads=[
+            thread.replace(samples=_repeated(thread.samples, count, profile.interval))
+            for thread, count in zip(profile.threads, counts, strict=True)
+        ],
+    )
+
+
+def _step(profile: Profile, unit: str) -> float:
+    """How much of the unit one sample stands for."""
+    tables = [t.samples for t in profile.threads if t.samples.measure.unit == unit]
+    total, rows = sum(float(table.weight.sum()) for table in tables), sum(map(len, tables))
+    if unit == SAMPLE_COUNT.unit and total <= rows + MOST_ADDED_SAMPLES:
+        return 1
+    step = profile.interval / MILLISECONDS_PER[unit] if unit in MILLISECONDS_PER else 1
+    step = step if step > 0 else 1
+    if total / step > rows + MOST_SCALED_SAMPLES:
+        step *= 10 ** math.ceil(math.log10(total / step / (rows + MOST_SCALED_SAMPLES)))
+    return step
+
+
+def _counts(
+    tables: list[Samples], steps: dict[str, float], format: str, notes: Notes
+) -> list[Ints]:
+    """How many samples each row becomes, with one warning for each unit that this changes."""
+    counts = [np.empty(0, np.int64)] * len(tables)
+    for unit, step in steps.items():
+        rows = [row for row, table in enumerate(tables) if table.measure.unit == unit]
+        is_scaled = (unit, step) != (SAMPLE_COUNT.unit, 1)
+        exact = [tables[row].weight / step for row in rows]
+        rounded = whole_weights(exact, format, Notes() if is_scaled else notes)
+        for row, column in zip(rows, rounded, strict=True):
+            counts[row] = column
+        if is_scaled:
+            total = sum(float(tables[row].weight.sum()) for row in rows)
+            of = "" if unit == SAMPLE_COUNT.unit else f" {unit}"
+            samples = counted(sum(int(column.sum()) for column in rounded), "sample")
+            message = (
+                f"{format} holds no weights: a total of {total:,.12g}{of} was rounded to "
+                f"{samples}, and each sample stands for {step:,.12g}"
+            )
+            notes.warn("weights-scaled", message, total)
+    return counts
+
+
+def _repeated(samples: Samples, counts: Ints, interval: float) -> Samples:
+    weights = {SAMPLE_COUNT: np.ones(counts.sum())}
+    if np.all(counts == 1):
+        return samples.replace(weights=weights)
+    rows = np.repeat(np.arange(len(samples)), counts)
+    copy_number = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+    repeated = samples.take(rows).replace(weights=weights)
+    if "threadCPUDelta" in repeated.extra:  # it is an amount, which the copies must not add again
+        delta = np.where(copy_number, 0.0, repeated.extra["threadCPUDelta"])
+        repeated = repeated.replace(extra=repeated.extra | {"threadCPUDelta": delta})
+    if samples.time is None:
+        return repeated
+    # Copies follow an interval apart, or closer if the next row comes sooner.
+    gaps = np.diff(samples.time, append=np.inf).clip(0)
+    spacing = np.minimum(interval, gaps[rows] / counts[rows])
+    return repeated.replace(time=samples.time[rows] + copy_number * spacing)

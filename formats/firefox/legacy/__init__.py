@@ -1,0 +1,1 @@
+"""Bring old Gecko and processed versions to today's shape."""

@@ -1,0 +1,88 @@
+"""All runs of both sides on one call tree, in one unit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from profedit.analysis.comparison.names import match
+from profedit.analysis.comparison.runs import Run
+from profedit.analysis.comparison.scales import Unit, common_unit
+from profedit.analysis.comparison.unnamed import with_equal_symbols
+from profedit.model import NONE, Builder, ResourceKind
+from profedit.model.columns import Floats, Ints
+from profedit.model.function_table import function_table
+from profedit.model.function_tree import ROOT, FunctionTree, function_tree
+from profedit.model.tables import Stacks
+from profedit.notes import Notes
+
+
+class Aligned(NamedTuple):
+    tree: FunctionTree
+    unit: Unit
+    are_shares: bool
+    base_runs: int
+    """The first so many runs are the base's."""
+    nodes: list[Ints]
+    """Per run, where each cell of its weights and squares ends."""
+    weights: list[Floats]
+    squares: list[Floats]
+    samples: Floats
+
+    def per_node(self, cells: Floats, run: int) -> Floats:
+        return np.bincount(self.nodes[run], cells, len(self.tree.parent)).astype(np.float64)
+
+    def per_function(self, cells: Sequence[Floats]) -> Floats:
+        """Indexed by run, then 0 for self or 1 for total, then function."""
+        nodes = (self.per_node(column, run) for run, column in enumerate(cells))
+        return np.array([function_table(self.tree, own) for own in nodes])
+
+    def mean_per_node(self) -> tuple[Floats, Floats]:
+        """The self weights of the base and of the new side."""
+        sums = np.zeros((2, len(self.tree.parent)))
+        for run, cells in enumerate(self.weights):
+            sums[int(run >= self.base_runs)] += self.per_node(cells, run)
+        return sums[0] / self.base_runs, sums[1] / (len(self.weights) - self.base_runs)
+
+
+def align(base: Sequence[Run], new: Sequence[Run], normalize: bool, notes: Notes) -> Aligned:
+    runs = [*base, *new]
+    rates = [float(run.converted.weight.sum() / run.recorded.weight.sum()) for run in runs]
+    unit = common_unit([r.name for r in runs], [r.scale for r in runs], rates, normalize, notes)
+    runs = with_equal_symbols(base, new, notes)
+    tree, nodes = _joint_tree(runs, len(base))
+    sums = [
+        run.converted if unit.converts and run.converted.weight.any() else run.recorded
+        for run in runs
+    ]
+    factors = [100 / each.weight.sum() if normalize else 1 for each in sums]
+    return Aligned(
+        tree,
+        unit,
+        normalize,
+        len(base),
+        nodes,
+        [each.weight * factor for each, factor in zip(sums, factors, strict=True)],
+        [each.squares * factor**2 for each, factor in zip(sums, factors, strict=True)],
+        np.array([run.samples for run in runs]),
+    )
+
+
+def _joint_tree(runs: Sequence[Run], base_runs: int) -> tuple[FunctionTree, list[Ints]]:
+    sides = runs[:base_runs], runs[base_runs:]
+    matched = match(*({each for run in side for each in run.identities} for side in sides))
+    builder, frames = Builder(), {}
+    for number, function in enumerate(sorted(set(matched.values()))):
+        name, library, _ = function
+        resource = builder.resource(library, ResourceKind.LIBRARY) if library else NONE
+        frames[function] = builder.frame(builder.func(name, resource=resource, line=number))
+    rows = []
+    for run in runs:
+        frame = np.array([frames[matched[each]] for each in run.identities], np.int32)
+        parent = np.where(run.parent == NONE, NONE, run.parent + builder.stacks.count)
+        stacks = Stacks.of(len(parent), parent=parent, frame=frame[run.identity])
+        rows.append(builder.stacks.extend(stacks))
+    tree = function_tree(builder.finish())
+    return tree, [np.append(tree.node_of_stack[r.start : r.stop], ROOT) for r in rows]

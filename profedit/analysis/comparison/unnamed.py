@@ -1,0 +1,55 @@
+"""Code without symbols. Addresses move between builds, so it counts as one function a library."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from profedit.analysis.comparison.names import UNNAMED, Identity
+from profedit.analysis.comparison.runs import Run
+from profedit.notes import Notes
+
+_WORTH_A_WORD, _WORTH_A_WARNING = 0.005, 0.05
+_LOPSIDED = 0.5
+
+
+def with_equal_symbols(base: Sequence[Run], new: Sequence[Run], notes: Notes) -> list[Run]:
+    """Drop the names of a library that has them on one side only, or all would look new."""
+    sides = [_shares(base), _shares(new)]
+    lopsided = {
+        library
+        for library in sides[0].keys() | sides[1].keys()
+        if abs(_unnamed_part(sides[0], library) - _unnamed_part(sides[1], library)) > _LOPSIDED
+        and max(sum(side.get(library, [])) for side in sides) >= _WORTH_A_WORD
+    }
+    remedy = "--symbolicate can name it"
+    if lopsided:
+        listed = ", ".join(library or "the program" for library in sorted(lopsided))
+        message = f"only one side has symbols for {listed}, so each counts as {UNNAMED} on both"
+        notes.warn("symbols-on-one-side", f"{message}; {remedy}", len(lopsided))
+    elif (most := max(sum(s[1] for s in side.values()) for side in sides)) >= _WORTH_A_WORD:
+        message = f"{most:.1%} of the weight is in {UNNAMED}, which is compared by library"
+        say = notes.warn if most >= _WORTH_A_WARNING else notes.info
+        say("unnamed-code", f"{message}; {remedy}", most)
+
+    def kept(each: Identity) -> Identity:
+        return Identity(UNNAMED, library=each.library) if each.library in lopsided else each
+
+    return [run._replace(identities=list(map(kept, run.identities))) for run in (*base, *new)]
+
+
+def _shares(runs: Sequence[Run]) -> dict[str, list[float]]:
+    """By library, the side's share of self weight that has a name, and that has none."""
+    shares: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
+    for run in runs:
+        own = run.own_weights() / run.recorded.weight.sum() / len(runs)
+        for each, share in zip(run.identities, own.tolist(), strict=True):
+            if share:
+                shares[each.library][each.name == UNNAMED] += share
+    return dict(shares)
+
+
+def _unnamed_part(side: dict[str, list[float]], library: str) -> float:
+    """A library that this side lacks may be there by another name, so the whole side stands in."""
+    parts = [side[library]] if library in side else list(side.values())
+    return sum(unnamed for _, unnamed in parts) / (sum(map(sum, parts)) or 1)

@@ -1,0 +1,156 @@
+"""Plan a batch, hand out its tasks, and gather what became of each input."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from profedit import pipeline
+from profedit.errors import GateError, UsageError
+from profedit.io import sources
+from profedit.notes import Notes, counted
+from profedit.pipeline.batch.ledger import Ledger
+from profedit.pipeline.batch.naming import find_inputs, output_names, without_their_outputs
+from profedit.pipeline.batch.tasks import Combine, Convert, Outcome, Pipeline, Runner, failed
+
+FAN_IN = 8
+Part = tuple[str, Path]
+
+
+class Result(NamedTuple):
+    input: str
+    output: str | None
+    state: str
+    status: int
+    error: str | None
+    warnings: list[str]
+
+
+class Batch(NamedTuple):
+    plan: Pipeline
+    given: Sequence[str]
+    patterns: Sequence[str]
+    folder: Path | None
+    suffix: str
+    redoes_all: bool
+
+    def run(self, runner: Runner, notes: Notes) -> list[Result]:
+        """A result for each input, in their order, and then one for the combined output."""
+        folder, combined = self.folder, self.plan.combined
+        reserved = {Path(combined).resolve()} if combined else set()
+        made, ledger = set(reserved), None
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+            ledger = Ledger(folder)
+            made |= {folder.resolve(), *((folder / name).resolve() for name in ledger.owners)}
+        inputs = find_inputs(self.given, self.patterns, made, notes)
+        if combined and any(each.path in reserved for each in inputs):
+            remedy = "a rerun would count it twice, so name its folder or another OUT"
+            raise UsageError("it is both an input and the combined output", remedy, file=combined)
+        names = [""] * len(inputs)
+        if folder and ledger:
+            inputs = without_their_outputs(inputs, folder, ledger.owners)
+            names = output_names(inputs, folder, self.suffix, ledger.owners, reserved)
+            ledger.claim(zip(names, (each.identity(folder) for each in inputs), strict=True))
+        with ExitStack() as stack:
+            spare = _spare_paths(stack, folder or Path(combined or "").parent)
+            tasks = [
+                Convert(
+                    sources.display_name(each.source),
+                    each.source,
+                    folder and folder / name,
+                    ledger.records.get(name) if ledger and not self.redoes_all else None,
+                    next(spare) if combined else None,
+                )
+                for each, name in zip(inputs, names, strict=True)
+            ]
+            outcomes: dict[int, Outcome] = {}
+            with notes.progress("working", len(tasks)) as advance:
+                for row, outcome in runner(tasks):
+                    outcomes[row] = outcome
+                    _tell(tasks[row].name, outcome, notes)
+                    if folder and ledger and outcome.record and outcome.state == "done":
+                        ledger.add(names[row], inputs[row].identity(folder), outcome.record)
+                    elif ledger and outcome.error:
+                        ledger.release(names[row])
+                    advance(1)
+            results = [_result(t.name, t.output, outcomes[row]) for row, t in enumerate(tasks)]
+            if combined:
+                clocks = defaultdict(list)
+                for row, task in enumerate(tasks):
+                    if task.part and outcomes[row].state == "done":
+                        clocks[outcomes[row].clock].append((task.name, task.part))
+                outcome = self._combine(
+                    [*clocks.values()], [*outcomes.values()], runner, spare, notes
+                )
+                _tell(combined, outcome, notes, is_shown=True)
+                results.append(_result("(combined)", combined, outcome))
+        return results
+
+    def _combine(
+        self,
+        groups: list[list[Part]],
+        converted: list[Outcome],
+        runner: Runner,
+        spare: Iterator[Path],
+        notes: Notes,
+    ) -> Outcome:
+        """Inputs of one clock are merged as a tree; the last step aligns the clocks."""
+        own, amount, total = Notes(), sum(map(len, groups)), len(converted)
+        if not amount:
+            return failed("no input could be read")
+        if amount < total:
+            own.warn("inputs-missing", f"it lacks {counted(total - amount, 'input')} that failed")
+        intervals = [outcome.interval for outcome in converted if outcome.interval]
+        if intervals and (most := max(intervals)) > 1.1 * (least := min(intervals)):
+            message = f"its inputs were sampled every {least:.3g} to {most:.3g} ms"
+            own.warn("mixed-intervals", f"{message}, so counts do not compare")
+        while sum(map(len, groups)) > max(FAN_IN, len(groups)):
+            levels = [
+                [
+                    Combine(group[start][0], group[start : start + FAN_IN], next(spare))
+                    for start in range(0, len(group), FAN_IN)
+                ]
+                for group in groups
+            ]
+            outcomes = dict(runner([task for level in levels for task in level]))
+            for _, outcome in sorted(outcomes.items()):
+                if outcome.error:
+                    return outcome
+                own.items += outcome.notes
+            for _, path in (part for group in groups for part in group):
+                path.unlink()
+            groups = [[(task.name, task.part) for task in level if task.part] for level in levels]
+        try:
+            if self.plan.writing["strict"]:
+                pipeline.refuse_warnings(own)
+        except GateError as error:
+            return failed(str(error), error.exit_status, own.items)
+        parts = [part for group in groups for part in group]
+        ((_, outcome),) = runner([Combine(counted(amount, "profile"), parts, None)])
+        return outcome._replace(notes=list(dict.fromkeys([*own.items, *outcome.notes])))
+
+
+def _spare_paths(stack: ExitStack, beside: Path) -> Iterator[Path]:
+    """In a folder that a cluster's workers see too. It is made when the first is asked for."""
+    folder = stack.enter_context(tempfile.TemporaryDirectory(prefix=".profedit-", dir=beside))
+    yield from (Path(folder, str(number)) for number in count())
+
+
+def _tell(name: str, outcome: Outcome, notes: Notes, *, is_shown: bool = False) -> None:
+    """Among hundreds of inputs, only warnings are worth a line each."""
+    for note in outcome.notes:
+        level = "detail" if note.level == "info" and not is_shown else note.level
+        notes.add(note._replace(level=level, message=f"{name}: {note.message}"))
+
+
+def _result(name: str, output: str | Path | None, outcome: Outcome) -> Result:
+    warnings = [note.message for note in outcome.notes if note.level == "warning"]
+    written = os.fspath(output) if output and not outcome.error else None
+    return Result(name, written, outcome.state, outcome.status, outcome.error, warnings)

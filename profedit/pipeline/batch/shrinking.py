@@ -1,0 +1,67 @@
+"""Keep of a part no more than the combined output will hold."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+import numpy as np
+
+from profedit.formats._shared.options import WriteOptions
+from profedit.model import Profile, Samples, Thread
+from profedit.model.compaction import compact, first_equal_cells
+from profedit.notes import Notes
+from profedit.pipeline.encoding import Encoding
+from profedit.transforms.thread_sum import sum_threads
+
+_WITHOUT_THREADS = ("folded", "svg")
+_WITHOUT_TIMES = (*_WITHOUT_THREADS, "pprof")
+
+
+def shrink(profile: Profile, output: str, merges_threads: bool, notes: Notes) -> Profile:
+    name = Encoding.choose(output, None, WriteOptions(), Notes()).format.name
+    if name in _WITHOUT_TIMES:
+        profile = _only_weights(profile, name, notes)
+    if merges_threads:
+        profile = sum_threads(profile, Notes())  # each input has had its notes
+    threads = _joined_by_name(profile.threads) if name in _WITHOUT_THREADS else profile.threads
+    profile = compact(profile.replace(threads=threads))
+    return profile.replace(threads=[t.replace(samples=_summed(t.samples)) for t in profile.threads])
+
+
+def _only_weights(profile: Profile, format: str, notes: Notes) -> Profile:
+    def plain(thread: Thread) -> Thread:
+        return thread.replace(
+            samples=thread.samples.replace(time=None, extra={}),
+            markers=thread.markers.take(np.arange(0)),
+            js_allocations=None,
+            native_allocations=None,
+        )
+
+    if any(t.samples.time is not None or len(t.markers) for t in profile.threads):
+        notes.detail("format-loss", f"{format} holds no times, markers, counters or allocations")
+    return profile.replace(threads=list(map(plain, profile.threads)), counters=[], overhead=[])
+
+
+def _joined_by_name(threads: list[Thread]) -> list[Thread]:
+    groups = defaultdict(list)
+    for thread in threads:
+        groups[thread.name, thread.event, thread.samples.measure].append(thread)
+    return [
+        group[0].replace(samples=Samples.concat([thread.samples for thread in group]))
+        for group in groups.values()
+    ]
+
+
+def _summed(samples: Samples) -> Samples:
+    """Without times, a row for each stack says it all."""
+    if samples.time is not None or samples.extra:
+        return samples
+    first = first_equal_cells(
+        [samples.stack, *([] if samples.labels is None else [samples.labels])]
+    )
+    rows, slot = np.unique(first, return_inverse=True)
+    weights = {
+        measure: np.bincount(slot, column, len(rows)).astype(np.float64)
+        for measure, column in samples.weights.items()
+    }
+    return samples.take(rows).replace(weights=weights)

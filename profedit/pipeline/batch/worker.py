@@ -1,0 +1,130 @@
+"""The process that does the work: it reads a pipeline and then tasks, and answers each."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import signal
+import sys
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from profedit import pipeline
+from profedit.edits.declaration import DECLARED, Edit
+from profedit.errors import ProfeditError, explain
+from profedit.notes import Notes
+from profedit.pipeline.batch.ledger import digest_of, input_digest
+from profedit.pipeline.batch.steps import with_recipes_opened
+from profedit.pipeline.batch.tasks import Combine, Convert, Outcome, Pipeline, Record, Task, failed
+
+if TYPE_CHECKING:
+    from profedit.model import Profile
+
+
+class Work:
+    def __init__(self, plan: Pipeline) -> None:
+        self._plan = plan
+
+    @cached_property
+    def _edits(self) -> list[Edit]:
+        return [DECLARED[name].make(*values) for name, values in self._plan.edits]
+
+    @cached_property
+    def _last_values(self) -> dict[str, list[str]]:
+        return dict(with_recipes_opened(self._plan.edits))
+
+    def do(self, task: Task) -> Outcome:
+        notes = Notes()
+        try:
+            if isinstance(task, Convert):
+                return self._convert(task, notes)
+            return self._combine(task, notes)
+        except Exception as error:
+            status = error.exit_status if isinstance(error, ProfeditError) else 1
+            return failed(explain(error), status, notes.items)
+
+    def _convert(self, task: Convert, notes: Notes) -> Outcome:
+        plan, earlier, output = self._plan, task.earlier, task.output
+        digest = input_digest(task.source) if isinstance(task.source, Path) else ""
+        is_unchanged = bool(
+            digest
+            and output
+            and earlier
+            and earlier[:3] == (plan.fingerprint, digest, digest_of(output))
+        )
+        if earlier and is_unchanged and not task.part:
+            return Outcome("skipped", earlier.warnings, record=earlier)
+        profile = pipeline.load(task.source, notes=notes, **plan.reading)
+        profile = pipeline.edit(profile, *self._edits, notes=notes)
+        record = None
+        if output:
+            output.parent.mkdir(parents=True, exist_ok=True)
+            pipeline.save(profile, output, notes=notes, **plan.writing)
+            record = Record(plan.fingerprint, digest, digest_of(output), notes.warnings)
+        else:
+            from profedit.transforms.thread_sum import NOTHING_TO_SUM
+
+            # An input's only thread is still merged, with those of the other inputs.
+            notes.items = [note for note in notes.items if NOTHING_TO_SUM not in note.message]
+            if plan.writing["strict"]:
+                pipeline.refuse_warnings(notes)
+        clock = "" if profile.start_time else profile.origin.format
+        if task.part:
+            self._leave(profile, task.part, notes)
+        return Outcome("done", notes.items, record=record, clock=clock, interval=_interval(profile))
+
+    def _combine(self, task: Combine, notes: Notes) -> Outcome:
+        names, paths = zip(*task.parts, strict=True)
+        profiles = [pickle.loads(path.read_bytes()) for path in paths]
+        profile = pipeline.merge(profiles, names=names, notes=notes)
+        del profiles
+        # Parts may have lost their times, so the batch compares the inputs' intervals itself.
+        notes.items = [note for note in notes.items if note.code != "mixed-intervals"]
+        if task.part:
+            self._leave(profile, task.part, notes)
+        else:
+            assert self._plan.combined
+            (title,) = self._last_values.get("set-name", [task.name])
+            profile = self._shrunk(profile, notes).replace(name=title)
+            options: dict[str, Any] = {**self._plan.writing, "format": None}
+            pipeline.save(profile, self._plan.combined, notes=notes, **options)
+        return Outcome("done", notes.items)
+
+    def _shrunk(self, profile: Profile, notes: Notes) -> Profile:
+        from profedit.pipeline.batch.shrinking import shrink
+
+        merges_threads = "merge-threads" in self._last_values
+        return shrink(profile, self._plan.combined or "", merges_threads, notes)
+
+    def _leave(self, profile: Profile, part: Path, notes: Notes) -> None:
+        from profedit.io.sinks import open_sink
+
+        with open_sink(part) as sink:
+            pickle.dump(self._shrunk(profile, notes), sink, pickle.HIGHEST_PROTOCOL)
+
+
+def _interval(profile: Profile) -> float | None:
+    from profedit.model.tables import SAMPLE_COUNT
+
+    tables = (thread.samples for thread in profile.threads if len(thread.samples))
+    counts = any(table.measure == SAMPLE_COUNT and table.time is not None for table in tables)
+    return profile.interval if counts else None
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the batch decides when to stop
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a stray print must not pass for an answer
+    with suppress(EOFError, BrokenPipeError), answers:
+        work = Work(pickle.load(sys.stdin.buffer))
+        while True:
+            pickle.dump(work.do(pickle.load(sys.stdin.buffer)), answers)
+            answers.flush()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

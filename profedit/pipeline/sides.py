@@ -1,0 +1,68 @@
+"""Read the runs of one side."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from profedit import pipeline
+from profedit.analysis.comparison.runs import Run, run_of
+from profedit.edits.declaration import Edit
+from profedit.errors import InputError, ProfeditError
+from profedit.io import sources
+from profedit.notes import Note, Notes
+
+_COMPANIONS = (".syms.json", "jprof-map")
+"""Files that a reader finds beside its profile."""
+
+
+class _Once(Notes):
+    """Runs of one program give much the same notes, so later ones say them as details."""
+
+    def __init__(self, notes: Notes, name: str, heard: dict[str, str]) -> None:
+        super().__init__()
+        self._notes, self._name, self._heard = notes, name, heard
+
+    def add(self, note: Note) -> None:
+        is_repeat = (
+            note.level == "info" and self._heard.setdefault(note.code, self._name) != self._name
+        )
+        message = f"{self._name}: {note.message}"
+        self._notes.add(note._replace(message=message, level="detail" if is_repeat else note.level))
+
+
+def locations(side: str) -> Sequence[sources.Location]:
+    """The side itself or, for a folder, the files in it that are not hidden."""
+    place = sources.resolve(side)
+    if not isinstance(place, Path) or not place.is_dir():
+        return [side]
+    files = [
+        path
+        for path in sorted(place.iterdir())
+        if not (path.is_dir() or path.name.startswith(".") or path.name.endswith(_COMPANIONS))
+    ]
+    if not files:
+        raise InputError("the folder has no files", "put a profile of each run in it", file=side)
+    return files
+
+
+def read_runs(
+    places: Sequence[sources.Location], reading: dict[str, Any], edits: Sequence[Edit], notes: Notes
+) -> list[Run]:
+    runs = []
+    heard: dict[str, str] = {}
+    with notes.progress("Reading runs", len(places)) as advance:
+        for place in places:
+            name = sources.display_name(place)
+            own = _Once(notes, name, heard)
+            try:
+                profile = pipeline.edit(
+                    pipeline.load(place, notes=own, **reading), *edits, notes=own
+                )
+            except ProfeditError as error:
+                error.file = error.file or name
+                raise
+            runs.append(run_of(profile, name, own))
+            advance(1)
+    return runs

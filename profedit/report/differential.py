@@ -1,0 +1,98 @@
+"""Two sides on one flame graph: red where a call path grew, blue where it shrank."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from profedit.model import forest
+from profedit.model.columns import Floats
+from profedit.model.function_table import function_table
+from profedit.model.function_tree import ROOT, FunctionTree, widest
+from profedit.notes import Notes
+from profedit.report.colours import Colouring, Swatch, colour, swatch
+from profedit.report.html import MOST_NODES
+from profedit.report.packing import packed
+from profedit.report.rendering import render
+from profedit.report.svg import flame_graph
+
+_STEPS = (0.05, 0.2, 0.5)
+_RED, _BLUE = 4, 214
+_SHADES = ((0.91, 0.22), (0.82, 0.31), (0.71, 0.41))
+"""The lightness of each step, under dark text and under light text."""
+
+
+class Sides(NamedTuple):
+    tree: FunctionTree
+    base: Floats
+    """Self weight per node."""
+    new: Floats
+    unit: str
+    digits: int
+
+    def widths(self) -> Floats:
+        """Room for the heavier side of every stack, so that what is gone still shows."""
+        return self.tree.totals(np.maximum(self.base, self.new))
+
+
+def _colouring(base: Floats, new: Floats) -> Colouring:
+    def steps(sign: str, hue: int) -> list[Swatch]:
+        return [
+            Swatch(f"{sign}{step:.0%} or more", colour(hue, light, 0.85), colour(hue, dark, 0.62))
+            for step, (light, dark) in zip(_STEPS, _SHADES, strict=True)
+        ]
+
+    swatches = [
+        swatch("gone", 178),
+        *steps("-", _BLUE)[::-1],
+        Swatch(f"within {_STEPS[0]:.0%}", "#e6e8eb", "#30363d"),
+        *steps("+", _RED),
+        swatch("new", 38),
+    ]
+    growth = np.divide(new - base, base, out=np.zeros(len(base)), where=base > 0).round(9)
+    step = np.sign(growth).astype(np.intp) * np.searchsorted(_STEPS, np.abs(growth), "right")
+    middle = len(swatches) // 2
+    return Colouring(swatches, np.select([new == 0, base == 0], [0, 2 * middle], middle + step))
+
+
+def svg(sides: Sides, title: str, subtitle: str, notes: Notes) -> bytes:
+    tree, digits = sides.tree, sides.digits
+    base, new = tree.totals(sides.base), tree.totals(sides.new)
+
+    def describe(node: int) -> str:
+        before, after = base[node], new[node]
+        growth = f"{after / before - 1:+.1%}" if before and after else "gone" if before else "new"
+        own = f"{sides.base[node]:,.{digits}f} to {sides.new[node]:,.{digits}f}"
+        return f"{before:,.{digits}f} to {after:,.{digits}f} {sides.unit}, {growth}; self {own}"
+
+    colours = _colouring(base, new)
+    return flame_graph(tree, sides.widths(), colours, describe, title, subtitle, notes)
+
+
+def html(sides: Sides, notes: Notes, **texts: Any) -> bytes:
+    """`texts` fill the template."""
+    tree, widths = sides.tree, sides.widths()
+    kept = widest(widths, MOST_NODES) & (widths > 0)
+    kept[ROOT] = True
+    pruning = ""
+    if pruned := int(np.count_nonzero(widths[~kept])):
+        message = f"the flame graph leaves out the {pruned:,} lightest call paths"
+        notes.info("pruned", f"{message}; the table counts them all", pruned)
+        pruning = f"Pruned: {message}."
+    base, new = tree.totals(sides.base), tree.totals(sides.new)
+    colours = _colouring(base, new)
+    columns = {
+        "rise": 1 - np.diff(forest.depths(tree.parent)[kept], prepend=-1),
+        "function": tree.function[kept],
+        "swatch": colours.of_node[kept],
+        "both": widths[kept],
+    }
+    for side, own, total in (("base", sides.base, base), ("new", sides.new, new)):
+        table = function_table(tree, own)
+        columns |= {side: total[kept], f"{side}Own": own[kept]}
+        columns |= {f"{side}Self": table.self_weight, f"{side}Total": table.total}
+    names, libraries, _ = zip(*tree.functions, strict=True)
+    info = {"names": names, "libraries": libraries, "swatches": colours.swatches}
+    data = packed(info | {"unit": sides.unit, "digits": sides.digits}, columns)
+    return render("diff.html", pruning=pruning, data=data, **texts)

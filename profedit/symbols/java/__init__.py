@@ -1,0 +1,1 @@
+"""Undo the renaming of ProGuard and R8."""

@@ -1,0 +1,172 @@
+"""Give Java and Kotlin frames the names, lines and inlined calls that a mapping file records."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from profedit.model import NONE, Builder, Profile
+from profedit.model.calltree import func_names
+from profedit.model.stacks import replace_frames
+from profedit.notes import Notes, counted
+from profedit.symbols.java.names import JavaName
+from profedit.symbols.java.proguard_mapping import MappedClass, Mapping
+
+
+class _Restored(NamedTuple):
+    name: str
+    file: str | None
+    line: int
+
+
+class _Answer(NamedTuple):
+    chain: tuple[_Restored, ...]
+    """Outermost first."""
+    is_ambiguous: bool = False
+    keeps_lines: bool = True
+
+
+def deobfuscate(profile: Profile, mapping: Mapping, notes: Notes) -> Profile:
+    funcs, frames, texts = profile.funcs, profile.frames, func_names(profile)
+    # Minified JavaScript has names like `a.b` too. Some converters flag Java as JavaScript.
+    rows = np.flatnonzero(~(funcs.is_js & (funcs.column != NONE))[frames.func])
+    names = {
+        func: name
+        for func in np.unique(frames.func[rows]).tolist()
+        if (name := JavaName.parse(texts[func]))
+    }
+    doubtful = _maybe_restored(names, mapping)
+    rows = rows[np.isin(frames.func[rows], list(names))]
+    places = list(zip(frames.func[rows].tolist(), frames.line[rows].tolist(), strict=True))
+    answers, spared = {}, set()
+    for func, line in dict.fromkeys(places):
+        if (owner := mapping.find(names[func].owner)) is None:
+            continue
+        answer = _look_up(mapping, owner, names[func], line)
+        if func not in doubtful:
+            answers[func, line] = answer
+        elif [(call.name, call.line) for call in answer.chain] != [(texts[func], line)]:
+            spared.add(texts[func])
+
+    renamed = {texts[f] for (f, _), new in answers.items() if new.chain[0].name != texts[f]}
+    ambiguous = {texts[f]: new.chain[0].name for (f, _), new in answers.items() if new.is_ambiguous}
+    _report(mapping.file, len(renamed), ambiguous, spared, notes)
+    by_row = {
+        row: answers[at] for row, at in zip(rows.tolist(), places, strict=True) if at in answers
+    }
+    return _apply(profile, by_row) if by_row else profile
+
+
+def _maybe_restored(names: dict[int, JavaName], mapping: Mapping) -> set[int]:
+    """Functions to leave alone, since a second pass would garble them.
+
+    A name can be both an original and an obfuscated one, as every kept name is. It counts as
+    obfuscated only if the profile has names that can only be that, and none of the other kind.
+    """
+    both, has_obfuscated, has_original = set(), False, False
+    for func, name in names.items():
+        is_mapped = mapping.find(name.owner) is not None
+        is_original = mapping.is_original(name.owner, name.method)
+        has_obfuscated |= is_mapped and not is_original
+        has_original |= is_original and not is_mapped
+        if is_mapped and is_original:
+            both.add(func)
+    return set() if has_obfuscated and not has_original else both
+
+
+def _look_up(mapping: Mapping, owner: MappedClass, name: JavaName, frame_line: int) -> _Answer:
+    rename, line = mapping.original_class, name.line or max(frame_line, 0)
+    stretches = owner.methods.get(name.method)
+    if not stretches:  # R8 leaves out methods that it did not change
+        text = name.respelled(owner.name, name.method, line, rename)
+        return _Answer((_Restored(text, owner.file, frame_line),))
+
+    stretches = [
+        each
+        for each in stretches
+        if name.accepts(mapping.signature(owner, name.method, each.chain[0]))
+    ] or stretches
+    on_line = [each for each in stretches if line and each.holds(line)]
+    if line:
+        stretches = on_line or [each for each in stretches if each.lines is None] or stretches
+    keeps_lines = all(each.chain[0].lines is None for each in stretches)
+    methods = sorted({each.chain[0][:2] for each in stretches})
+    if len(methods) > 1:
+        (home, first), others = methods[0], methods[1:]
+        listed = [first, *(m if other == home else f"{other}.{m}" for other, m in others)]
+        line = line if keeps_lines else 0
+        text = name.respelled(home, "|".join(listed), line, rename)
+        file = None if methods[-1][0] != home else mapping.source_file(home)
+        return _Answer((_Restored(text, file, line or NONE),), True, keeps_lines)
+
+    chains = {
+        tuple(
+            (*call[:2], each.original_line(call, line))
+            for call in each.chain[: None if on_line else 1]
+        )
+        for each in stretches
+    }
+    chain = chains.pop() if len(chains) == 1 else ((*methods[0], 0),)
+    restored = (
+        _Restored(
+            name.respelled(home, method, original, None if depth else rename),
+            mapping.source_file(home),
+            original if original and (frame_line != NONE) else NONE,
+        )
+        for depth, (home, method, original) in enumerate(chain)
+    )
+    return _Answer(tuple(restored), keeps_lines=keeps_lines)
+
+
+def _apply(profile: Profile, answers: dict[int, _Answer]) -> Profile:
+    """Replace each of these frame rows with its chain."""
+    builder, funcs, symbols = Builder(profile), profile.funcs, profile.symbols
+    counts = np.ones(len(profile.frames), np.int64)
+    counts[list(answers)] = [len(answer.chain) for answer in answers.values()]
+    frames = profile.frames.take(np.repeat(np.arange(len(counts)), counts))
+    starts = np.cumsum(counts) - counts
+    for row, answer in answers.items():
+        func, symbol = int(profile.frames.func[row]), int(profile.frames.symbol[row])
+        if (
+            symbol != NONE
+            and profile.strings[symbols.name[symbol]] == profile.strings[funcs.name[func]]
+        ):
+            library, address = int(symbols.library[symbol]), int(symbols.address[symbol])
+            symbol = builder.symbol(
+                library, address, answer.chain[0].name, int(symbols.size[symbol])
+            )
+        for depth, call in enumerate(answer.chain):
+            source = NONE if depth else int(funcs.source[func])
+            at = starts[row] + depth
+            frames.func[at] = builder.func(
+                call.name,
+                resource=int(funcs.resource[func]),
+                source=builder.source(call.file) if call.file else source,
+                line=int(funcs.line[func]) if answer.keeps_lines and not depth else NONE,
+                is_js=bool(funcs.is_js[func]),
+                relevant_for_js=bool(funcs.relevant_for_js[func]),
+            )
+            frames.symbol[at], frames.line[at] = symbol, call.line
+            frames.inline_depth[at] += depth
+    return replace_frames(builder.finish(), counts, np.arange(len(frames))).replace(frames=frames)
+
+
+def _report(
+    file: str, renamed: int, ambiguous: dict[str, str], spared: set[str], notes: Notes
+) -> None:
+    if renamed:
+        notes.info("proguard-renamed", f"{file}: renamed {counted(renamed, 'method')}", renamed)
+    else:
+        problem = "no method of the profile has an obfuscated name from it"
+        notes.warn(
+            "proguard-idle", f"{file}: {problem}; is it of another build, or applied already?"
+        )
+    if ambiguous:
+        problem = f"{counted(len(ambiguous), 'name')} could mean several methods"
+        example = min(ambiguous.values(), key=len)
+        message = f"{file}: {problem}, so all are listed, as in {example}"
+        notes.warn("proguard-ambiguous", message, len(ambiguous))
+    if spared:
+        problem = f"left {counted(len(spared), 'method')} alone that may be restored already"
+        notes.warn("proguard-doubtful", f"{file}: {problem}, such as {min(spared)}", len(spared))

@@ -1,0 +1,1 @@
+"""Undo the renaming of JavaScript bundlers and minifiers."""

@@ -1,0 +1,1 @@
+"""Name the addresses of machine code."""

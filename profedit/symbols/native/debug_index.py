@@ -1,0 +1,158 @@
+"""Functions, inlining and lines from DWARF, PDB, Mach-O and Breakpad, through `symbolic`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+
+from profedit.errors import InputError
+from profedit.model import NONE, Library
+from profedit.model.demangle import demangle
+from profedit.symbols.native.answers import Answer, Answers, Call, nameless_inline
+from profedit.symbols.native.files import Contents, Context, as_breakpad_id, breakpad_id_of
+
+MAGICS = (
+    b"MODULE ", b"Microsoft C/C++ MSF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe",
+    b"\xca\xfe\xba\xbe\0\0\0",
+)  # fmt: skip
+_TEXT = np.dtype([("data", np.uintp), ("length", np.uintp), ("owned", np.bool_)], align=True)
+_PLACE = np.dtype(
+    [
+        *[("start", np.uint64), ("address", np.uint64), ("line", np.uint32)],
+        *[("language", _TEXT), ("name", _TEXT), ("path", _TEXT)],
+    ],
+    align=True,
+)
+"""SymbolicSourceLocation, as the C interface of symbolic 13 lays it out."""
+
+
+class DebugObject(NamedTuple):
+    """A Breakpad file, a PDB, a Windows binary, or one architecture of a Mach-O file."""
+
+    path: Path
+    row: int
+    shown_id: str
+    contents: Contents
+
+    def is_build_of(self, library: Library) -> bool:
+        return self.shown_id == breakpad_id_of(library)
+
+    def look_up(self, library: Library, addresses: Sequence[int], context: Context) -> Answers:
+        index = index_of(self.path, self.shown_id, lambda: _objects(self.path)[self.row], context)
+        return look_up(index, addresses, bare_symbols=True) if index else {}
+
+
+def _objects(path: Path) -> list[Any]:
+    from symbolic.debuginfo import Archive
+
+    return list(Archive.open(os.fsencode(path)).iter_objects())
+
+
+def read_objects(path: Path) -> list[DebugObject]:
+    try:
+        from symbolic.exceptions import SymbolicError
+    except ImportError as error:
+        raise InputError("it needs the package 'symbolic'", file=str(path)) from error
+    try:
+        return [
+            DebugObject(path, row, as_breakpad_id(item.debug_id), _contents(item))
+            for row, item in enumerate(_objects(path))
+        ]
+    except SymbolicError as error:
+        raise InputError("it is cut off or damaged", file=str(path)) from error
+
+
+def _contents(item: Any) -> Contents:
+    if "debug" in item.features:
+        return Contents.LINES
+    # A Windows binary lists only its exports, whose names would spread over the code between.
+    has_names = "symtab" in item.features and item.file_format != "pe"
+    return Contents.SYMBOL_TABLE if has_names else Contents.NOTHING
+
+
+def open_elf(content: Path | bytes) -> Any:
+    from symbolic.debuginfo import Archive
+
+    if isinstance(content, Path):
+        return _objects(content)[0]
+    return next(Archive.from_bytes(content).iter_objects())
+
+
+def index_of(
+    path: Path,
+    identity: str,
+    opened: Callable[[], Any],
+    context: Context,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> Any | None:
+    """`opened` and `meanwhile` are called only if the cache lacks the index of this `identity`."""
+    lost = f"{path}: no inline frames, files or lines"
+    try:
+        from symbolic.exceptions import SymbolicError
+        from symbolic.symcache import SYMCACHE_LATEST_VERSION, SymCache
+    except ImportError:
+        context.notes.warn("dwarf-unread", f"{lost}, since the package 'symbolic' is not installed")
+        return None
+
+    def write(file: BinaryIO) -> bool:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(1) as beside:  # indexing releases the interpreter's lock
+            index = beside.submit(opened().make_symcache)
+            meanwhile()
+        index.result().dump_into(file)
+        return True
+
+    # Files of one build can hold more or less, which their sizes tell apart.
+    key = f"index {SYMCACHE_LATEST_VERSION} {identity} {path.stat().st_size}"
+    try:
+        return SymCache.open(str(context.cache.get(key, write)))
+    except (SymbolicError, InputError) as error:
+        cause = str(error).partition("\n")[0]
+        context.notes.warn("dwarf-unread", f"{lost}, since they cannot be read ({cause})")
+        return None
+
+
+def look_up(index: Any, addresses: Sequence[int], *, bare_symbols: bool = False) -> Answers:
+    """Calls the C interface in bulk, which takes a fifth of the time of the package's wrapper."""
+    from ctypes import string_at
+
+    from symbolic._lowlevel import ffi, lib
+
+    addresses = [address for address in addresses if address < 2**32]  # the index keeps 32 bits
+    results = list(map(partial(lib.symbolic_symcache_lookup, index._get_objptr()), addresses))
+    depths = [result.len for result in results]
+    size = ffi.sizeof("SymbolicSourceLocation")
+    raw = b"".join([ffi.buffer(result.items, result.len * size) for result in results])
+    places = np.frombuffer(raw, _PLACE)
+    # Names lie in the index, so equal ones mostly share a pointer. Paths are made for each place.
+    name_at = cache(lambda at, length: demangle(string_at(at, length).decode(errors="replace")))
+    path_of = cache(lambda text: text.decode(errors="replace") or None)
+    names = map(name_at, *(places["name"][part].tolist() for part in ("data", "length")))
+    paths = map(string_at, *(places["path"][part].tolist() for part in ("data", "length")))
+    lines = [line or NONE for line in places["line"].tolist()]
+    fields = zip(names, map(path_of, paths), lines, strict=True)
+    # As `Call._make`, but with no Python code per call.
+    calls: tuple[Call, ...] = tuple(map(partial(tuple.__new__, Call), fields))
+    for result in results:
+        lib.symbolic_lookup_result_free(ffi.addressof(result))
+
+    answers, end, starts = {}, 0, places["start"].tolist()
+    has_nameless = not places["name"]["length"].all()
+    for address, depth in zip(addresses, depths, strict=True):
+        end += depth
+        # A lone place without a file is the nearest symbol before the address, however far.
+        if depth > 1 or (depth and (bare_symbols or calls[end - 1].file)):
+            chain = calls[end - depth : end][::-1]
+            if has_nameless:
+                chain = tuple(
+                    call._replace(name=call.name or nameless_inline(address, level))
+                    for level, call in enumerate(chain)
+                )
+            answers[address] = Answer(min(starts[end - 1], address), NONE, chain)
+    return answers

@@ -1,0 +1,1 @@
+"""ELF files: their layout, symbol tables and stubs."""

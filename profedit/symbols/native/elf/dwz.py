@@ -1,0 +1,165 @@
+"""Join a file's DWARF with the shared part that dwz moved out, which `symbolic` does not follow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from struct import Struct, pack_into
+
+from profedit.errors import InputError
+from profedit.symbols.native.elf.file import ElfFile, Section, read_elf
+
+_REF_ADDR, _STRP, _IMPLICIT_CONST = 0x10, 0x0E, 0x21
+_SHARED_FORMS = {0x1F20: _REF_ADDR, 0x1C: _REF_ADDR, 0x1F21: _STRP, 0x1D: _STRP}
+_LINE_TABLE, _DESCRIPTION = 0x10, 0x5A
+_COMPRESSED = 0x800
+
+# A form's size: fixed, or one of these.
+_ADDRESS, _NUMBER, _TEXT, _BLOCK, _BLOCK1, _BLOCK2, _BLOCK4 = range(-1, -8, -1)
+_FORMS_BY_SIZE = {
+    0: (0x19, 0x21),
+    1: (0x0B, 0x0C, 0x11, 0x25, 0x29),
+    2: (0x05, 0x12, 0x26, 0x2A),
+    3: (0x27, 0x2B),
+    4: (0x06, 0x0E, 0x10, 0x13, 0x17, 0x1F, 0x28, 0x2C, *_SHARED_FORMS),
+    8: (0x07, 0x14, 0x20),
+    16: (0x1E,),
+    _ADDRESS: (0x01,),
+    _NUMBER: (0x0D, 0x0F, 0x15, 0x1A, 0x1B, 0x22, 0x23),
+    _TEXT: (0x08,),
+    _BLOCK: (0x09, 0x18),
+    _BLOCK1: (0x0A,),
+    _BLOCK2: (0x03,),
+    _BLOCK4: (0x04,),
+}
+_SIZES = {form: size for size, forms in _FORMS_BY_SIZE.items() for form in forms}
+_LENGTH_BYTES = {_BLOCK1: 1, _BLOCK2: 2, _BLOCK4: 4}
+_WORD = Struct("<I")
+
+Step = tuple[int, int]
+"""An attribute's size, and what to add to its value."""
+
+
+def link_of(file: ElfFile) -> tuple[str, bytes] | None:
+    """The path and the id of the shared file."""
+    if link := file.read(".gnu_debugaltlink"):
+        path, _, build_id = link.partition(b"\0")
+    elif (link := file.read(".debug_sup")) and not link[2]:
+        path, _, checksum = link[3:].partition(b"\0")
+        build_id = checksum[1:]
+    else:
+        return None
+    return path.decode(errors="replace"), build_id
+
+
+def is_shared_file(path: Path, build_id: bytes) -> bool:
+    try:
+        file = read_elf(path, linked_only=False)
+    except InputError:
+        return False
+    return bool(file and build_id and build_id in file.build_id + file.read(".debug_sup"))
+
+
+def joined(file: ElfFile, shared: ElfFile) -> bytes:
+    """A copy of the file in which the shared units and strings follow its own."""
+    if not file.little_endian:
+        raise InputError("big-endian dwz files are not supported")
+    names = (".debug_info", ".debug_abbrev", ".debug_str")
+    own, other = ([bytearray(each.read(name)) for name in names] for each in (file, shared))
+    info_size, abbrev_size, strings_size = map(len, own)
+    moves = {_REF_ADDR: info_size, _STRP: strings_size}
+    try:
+        _relink(own[0], own[1], {form: moves[plain] for form, plain in _SHARED_FORMS.items()}, 0)
+        _relink(other[0], other[1], moves, abbrev_size)
+        image = bytearray(file.path.read_bytes())
+        for name, first, second in zip(names, own, other, strict=True):
+            section = file.sections.get(name) or _link_renamed(file, image, name)
+            word = "Q" if file.bits == 64 else "I"
+            cells = section.flags & ~_COMPRESSED, 0, len(image), len(first) + len(second)
+            pack_into(f"<4{word}", image, section.header + 8, *cells)
+            image += first + second
+    except (LookupError, ValueError) as error:
+        raise InputError("its dwz parts cannot be joined") from error
+    return bytes(image)
+
+
+def _link_renamed(file: ElfFile, image: bytearray, name: str) -> Section:
+    """A file whose strings all moved has no section for them, so the link's is reused."""
+    link = file.sections.get(".gnu_debugaltlink") or file.sections[".debug_sup"]
+    at = file.sections[".shstrtab"].offset + _WORD.unpack_from(image, link.header)[0]
+    image[at : at + len(name) + 1] = name.encode() + b"\0"
+    return link
+
+
+def _number(data: bytearray, at: int) -> tuple[int, int]:
+    """A LEB128 number, and where it ends."""
+    value = shift = 0
+    while data[at] & 0x80:
+        value, shift, at = value | (data[at] & 0x7F) << shift, shift + 7, at + 1
+    return value | data[at] << shift, at + 1
+
+
+def _abbreviations(
+    table: bytearray, at: int, moves: dict[int, int], is_shared: bool
+) -> Iterator[tuple[int, list[Step]]]:
+    """Read one table, and rewrite its forms as plain ones of the same length."""
+    while table[at]:
+        code, at = _number(table, at)
+        at = _number(table, at)[1] + 1
+        steps: list[Step] = []
+        while table[at]:
+            attribute, form_at = _number(table, at)
+            if is_shared and attribute == _LINE_TABLE:  # its line tables are not brought along
+                table[at] = _DESCRIPTION
+            form, at = _number(table, form_at)
+            if plain := _SHARED_FORMS.get(form):
+                table[form_at:at] = [plain] if at - form_at == 1 else [plain | 0x80, 0]
+            if form == _IMPLICIT_CONST:
+                at = _number(table, at)[1]
+            size, move = _SIZES[form], moves.get(form, 0)
+            if steps and size >= 0 and not move and steps[-1][0] >= 0 and not steps[-1][1]:
+                size += steps.pop()[0]
+            steps.append((size, move))
+        at += 2
+        yield code, steps
+
+
+def _relink(info: bytearray, abbrev: bytearray, moves: dict[int, int], abbrev_move: int) -> None:
+    """Add to the value of each attribute what `moves` says for its form."""
+    tables: dict[int, dict[int, list[Step]]] = {}
+    at = 0
+    while at < len(info):
+        end, version = at + 4 + int.from_bytes(info[at : at + 4], "little"), info[at + 4]
+        if version < 3 or end > len(info):
+            raise ValueError("DWARF 2, or 64-bit DWARF")
+        table_at, address_size = (at + 8, info[at + 7]) if version >= 5 else (at + 6, info[at + 10])
+        (table,) = _WORD.unpack_from(info, table_at)
+        _WORD.pack_into(info, table_at, table + abbrev_move)
+        if table not in tables:
+            tables[table] = dict(_abbreviations(abbrev, table, moves, bool(abbrev_move)))
+        is_type_unit = version >= 5 and info[at + 6] == 2
+        at += 24 if is_type_unit else 12 if version >= 5 else 11
+        _relink_unit(info, at, end, tables[table], address_size)
+        at = end
+
+
+def _relink_unit(
+    info: bytearray, at: int, end: int, steps_of: dict[int, list[Step]], address_size: int
+) -> None:
+    while at < end:
+        code, at = (info[at], at + 1) if info[at] < 0x80 else _number(info, at)
+        for size, move in steps_of[code] if code else ():
+            if move:
+                _WORD.pack_into(info, at, _WORD.unpack_from(info, at)[0] + move)
+            if size >= 0:
+                at += size
+            elif size == _ADDRESS:
+                at += address_size
+            elif size == _TEXT:
+                at = info.index(0, at) + 1
+            elif size in _LENGTH_BYTES:
+                start = at + _LENGTH_BYTES[size]
+                at = start + int.from_bytes(info[at:start], "little")
+            else:
+                length, at = _number(info, at)
+                at += length if size == _BLOCK else 0

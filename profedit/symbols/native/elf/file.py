@@ -1,0 +1,246 @@
+"""The headers of an ELF file: which build it is, how it is laid out and what it holds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, BinaryIO, Literal, NamedTuple
+
+import numpy as np
+
+from profedit.errors import InputError, reason
+from profedit.limits import Unpacking, check_unpacking
+from profedit.model import Library
+from profedit.model.libraries import breakpad_id
+from profedit.symbols.native.answers import Answers
+from profedit.symbols.native.files import Contents, Context, build_id_of
+
+_SMALLEST_HEADER = 52
+_LINKED = (b"\2\0", b"\3\0", b"\0\2", b"\0\3")  # ET_EXEC and ET_DYN, in either byte order
+_EXECUTABLE = 1  # PF_X
+_COMPRESSED, _ZSTD = 0x800, 2
+_RECORDED_ID_BYTES = 20  # perf cuts longer ids to this, and simpleperf pads shorter ones
+
+
+class Segment(NamedTuple):
+    offset: int
+    file_size: int
+    address: int
+    size: int
+    executable: bool
+
+
+class Extent(NamedTuple):
+    offset: int
+    size: int
+
+
+class Section(NamedTuple):
+    offset: int
+    size: int
+    address: int
+    flags: int
+    entry_size: int
+    header: int
+    """The offset of its entry in the table of sections."""
+
+
+@dataclass(frozen=True, eq=False)
+class ElfFile:
+    path: Path
+    bits: int
+    little_endian: bool
+    machine: str
+    build_id: bytes
+    breakpad_id: str
+    """Empty if the file has neither a build id nor code."""
+    segments: tuple[Segment, ...]
+    sections: dict[str, Section]
+    """Those that have content in this file."""
+    contents: Contents
+
+    @property
+    def base(self) -> int:
+        """The virtual address that relative addresses count from."""
+        return self.segments[0].address
+
+    @property
+    def has_file_offsets(self) -> bool:
+        """False where splitting off the debug file emptied the segments and moved them."""
+        return all(s.file_size == s.size for s in self.segments if s.executable)
+
+    @property
+    def shown_id(self) -> str:
+        return self.build_id.hex() or self.breakpad_id or "none"
+
+    def is_build_of(self, library: Library) -> bool:
+        if (wanted := build_id_of(library)) and self.build_id:
+            return _as_recorded(wanted) == _as_recorded(self.build_id)
+        return bool(self.breakpad_id) and self.breakpad_id == library.breakpad_id.upper()
+
+    def look_up(self, library: Library, addresses: Sequence[int], context: Context) -> Answers:
+        from profedit.symbols.native.elf.symbols import look_up
+
+        return look_up(self, addresses, context)
+
+    @cached_property
+    def debug_link(self) -> tuple[str, int] | None:
+        """The name and the checksum of its separate debug file."""
+        if not (link := self.read(".gnu_debuglink")):
+            return None
+        return text_at(link, 0), int.from_bytes(link[-4:], self._byte_order)
+
+    def links_to(self, other: ElfFile) -> bool:
+        """For files without a build id, the link's checksum is the proof."""
+        if self.build_id or not self.debug_link or other.path.name != self.debug_link[0]:
+            return False
+        from zlib_ng import zlib_ng
+
+        return zlib_ng.crc32(other.path.read_bytes()) == self.debug_link[1]
+
+    def read(self, name: str) -> bytes:
+        """A section's content, or nothing if it is absent."""
+        if not (section := self.sections.get(name)):
+            return b""
+        with self.path.open("rb") as stream:
+            stream.seek(section.offset)
+            data = stream.read(section.size)
+        if not section.flags & _COMPRESSED:
+            return data
+        import zlib
+
+        import zstandard
+
+        is_zstd = int.from_bytes(data[:4], self._byte_order) == _ZSTD
+        unpacker = (zstandard.ZstdDecompressor() if is_zstd else zlib).decompressobj()
+        try:
+            packed = data[24 if self.bits == 64 else 12 :]
+            return b"".join(Unpacking(file=str(self.path)).through(unpacker, packed))
+        except (zlib.error, zstandard.ZstdError) as error:
+            raise InputError(f"its section {name} is damaged", file=str(self.path)) from error
+
+    @property
+    def _byte_order(self) -> Literal["little", "big"]:
+        return "little" if self.little_endian else "big"
+
+
+def read_elf(path: Path, *, linked_only: bool = True) -> ElfFile | None:
+    """None for anything but a linked ELF file. An InputError if it cannot be read."""
+    from elftools.common.exceptions import ELFError
+    from elftools.construct import ConstructError
+
+    try:
+        # Opening a pipe or a device may block or act, and so may files in /proc, of size 0.
+        if not os.path.isfile(path) or os.path.getsize(path) < _SMALLEST_HEADER:
+            return None
+        with path.open("rb") as stream:
+            head = stream.read(18)
+            is_wanted = head.startswith(b"\x7fELF") and (head[16:] in _LINKED or not linked_only)
+            return _parse(path, stream, linked_only) if is_wanted else None
+    except OSError as error:
+        raise InputError(reason(error), file=str(path)) from error
+    except (ELFError, ConstructError, ValueError, LookupError, OverflowError) as error:
+        raise InputError("the ELF file is cut off or damaged", file=str(path)) from error
+
+
+def _parse(path: Path, stream: BinaryIO, needs_segments: bool) -> ElfFile:
+    from elftools.elf.elffile import ELFFile
+
+    elf = ELFFile(stream)
+    file_size = os.fstat(stream.fileno()).st_size
+
+    def extent(offset: int, size: int) -> Extent:
+        if offset + size > file_size:
+            raise ValueError("past the end of the file")
+        return Extent(offset, size)
+
+    def read(offset: int, size: int) -> bytes:
+        stream.seek(extent(offset, size).offset)
+        return stream.read(size)
+
+    # Bare headers: the section objects of pyelftools parse whole hash tables when they are made.
+    def headers(layout: Any, offset: int, size: int, count: int) -> list[Any]:
+        return [layout.parse(read(offset + row * size, size)) for row in range(count)]
+
+    programs = headers(elf.structs.Elf_Phdr, elf["e_phoff"], elf["e_phentsize"], elf.num_segments())
+    sections = headers(elf.structs.Elf_Shdr, elf["e_shoff"], elf["e_shentsize"], elf.num_sections())
+    segments = tuple(
+        Segment(p.p_offset, p.p_filesz, p.p_vaddr, p.p_memsz, bool(p.p_flags & _EXECUTABLE))
+        for p in programs
+        if p.p_type == "PT_LOAD"
+    )
+    if needs_segments and not segments:
+        raise ValueError("nothing to load")
+    stored = {}
+    if sections:
+        titles = sections[elf.get_shstrndx()]
+        names = read(titles.sh_offset, titles.sh_size)
+        stored = {
+            text_at(names, s.sh_name): Section(
+                *extent(s.sh_offset, s.sh_size), s.sh_addr, s.sh_flags, s.sh_entsize,
+                elf["e_shoff"] + row * elf["e_shentsize"],
+            )
+            for row, s in enumerate(sections)
+            if s.sh_type not in ("SHT_NOBITS", "SHT_NULL")
+        }  # fmt: skip
+
+    def unpacked_size(name: str, section: Section) -> int:
+        if section.flags & _COMPRESSED:
+            header = read(section.offset, elf.structs.Elf_Chdr.sizeof())
+            return int(elf.structs.Elf_Chdr.parse(header).ch_size)
+        is_packed = name.startswith(".zdebug") and read(section.offset, 4) == b"ZLIB"
+        return int.from_bytes(read(section.offset + 4, 8), "big") if is_packed else 0
+
+    # `symbolic` unpacks DWARF itself, and sets aside as much memory as the sections claim.
+    check_unpacking(file_size, sum(unpacked_size(*item) for item in stored.items()), str(path))
+
+    notes = [Extent(p.p_offset, p.p_filesz) for p in programs if p.p_type == "PT_NOTE"]
+    if note := stored.get(".note.gnu.build-id"):
+        notes = [Extent(note.offset, note.size)]
+    identity = build_id = _build_id(elf, notes)
+    if not build_id and (text := stored.get(".text")):
+        identity = _fold_code(read(text.offset, min(text.size, 4096)))
+
+    contents = Contents.EXPORTS if ".dynsym" in stored else Contents.NOTHING
+    if stored.keys() & {".symtab", ".gnu_debugdata"}:
+        contents = Contents.SYMBOL_TABLE
+    if stored.keys() & {".debug_info", ".zdebug_info"}:
+        contents = Contents.LINES
+    return ElfFile(
+        path=path,
+        bits=elf.elfclass,
+        little_endian=elf.little_endian,
+        machine=elf["e_machine"],
+        build_id=build_id,
+        breakpad_id=breakpad_id(identity, elf.little_endian) if identity else "",
+        segments=segments,
+        sections=stored,
+        contents=contents,
+    )
+
+
+def text_at(strings: bytes, offset: int) -> str:
+    return strings[offset : strings.find(b"\0", offset)].decode(errors="replace")
+
+
+def _build_id(elf: Any, places: list[Extent]) -> bytes:
+    from elftools.elf.notes import iter_notes
+
+    for place in places:
+        for note in iter_notes(elf, *place):
+            if note["n_type"] == "NT_GNU_BUILD_ID" and note["n_name"] == "GNU":
+                return bytes.fromhex(note["n_desc"])
+    return b""
+
+
+def _fold_code(code: bytes) -> bytes:
+    """Breakpad's substitute for a build id: the XOR of the code's 16-byte pieces."""
+    pieces = np.frombuffer(code + bytes(-len(code) % 16), np.uint8).reshape(-1, 16)
+    return bytes(np.bitwise_xor.reduce(pieces))
+
+
+def _as_recorded(build_id: bytes) -> bytes:
+    return build_id[:_RECORDED_ID_BYTES].ljust(_RECORDED_ID_BYTES, b"\0")

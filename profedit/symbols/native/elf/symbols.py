@@ -1,0 +1,177 @@
+"""Look up addresses in an ELF file's symbol tables, stubs and DWARF."""
+
+from __future__ import annotations
+
+import re
+import struct
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from profedit.errors import InputError
+from profedit.limits import LimitError, Unpacking
+from profedit.model import NONE
+from profedit.model.demangle import demangle
+from profedit.symbols.native import debug_index
+from profedit.symbols.native.answers import Answer, Answers, Call, Detail
+from profedit.symbols.native.elf import dwz
+from profedit.symbols.native.elf.file import ElfFile, read_elf, text_at
+from profedit.symbols.native.elf.plt import SECTIONS, named_stubs
+from profedit.symbols.native.files import Contents, Context
+
+_FIELDS = {
+    32: "name:u4 value:u4 size:u4 info:u1 other:u1 section:u2",
+    64: "name:u4 info:u1 other:u1 section:u2 value:u8 size:u8",
+}
+_UNTYPED, _FUNCTION, _INDIRECT_FUNCTION = 0, 2, 10
+_LOCAL = 0
+# A table of abbreviations that opens with DW_TAG_skeleton_unit, or DWARF 4's DW_AT_GNU_dwo_name.
+_SKELETON = re.compile(rb"(?:^|\0\0)\x01\x4a|\xb0\x42[\x08\x0e]")
+
+
+def look_up(file: ElfFile, addresses: Sequence[int], context: Context) -> Answers:
+    from_tables = cache(lambda: _from_tables(file, addresses, context))
+    index = _dwarf_index(file, context, from_tables) if file.contents == Contents.LINES else None
+    if (answers := from_tables()) is None:
+        context.notes.warn("unusable-symbol-file", f"{file.path}: its symbols are damaged")
+        return {}
+    for address, found in _from_dwarf(file, index, addresses).items() if index else ():
+        # DWARF has no sizes here, and may lack the scope or the arguments of a name.
+        if symbol := answers.get(address):
+            chain, name = found.chain, symbol.chain[0].name
+            if chain[0].name != name:
+                chain = (Call(name, chain[0].file, chain[0].line), *chain[1:])
+            found = Answer(symbol.start, symbol.size, chain)
+        answers[address] = found
+    if index and any(a.detail < Detail.LINES for a in answers.values()) and _is_split(file):
+        problem = "code built with -gsplit-dwarf gets no inline frames, files or lines"
+        context.notes.warn("dwarf-unread", f"{file.path}: {problem}; build without it to have them")
+    return answers
+
+
+def _is_split(file: ElfFile) -> bool:
+    """Whether some of its DWARF lies in .dwo files, which `symbolic` does not read."""
+    return ".debug_addr" in file.sections and bool(_SKELETON.search(file.read(".debug_abbrev")))
+
+
+def _from_tables(file: ElfFile, addresses: Sequence[int], context: Context) -> Answers | None:
+    try:
+        answers = _from_symbol_table(file, addresses)
+        if mini := _mini_debug_info(file, context):
+            answers |= _from_symbol_table(mini, [a for a in addresses if a not in answers])
+        return answers | _from_stubs(file, [a for a in addresses if a not in answers])
+    except LimitError:
+        raise
+    except (InputError, struct.error, LookupError, ValueError):
+        return None
+
+
+def _from_symbol_table(file: ElfFile, addresses: Sequence[int]) -> Answers:
+    names = (".symtab", ".strtab") if ".symtab" in file.sections else (".dynsym", ".dynstr")
+    entries, strings = map(file.read, names)
+    order = "<" if file.little_endian else ">"
+    fields = (field.split(":") for field in _FIELDS[file.bits].split())
+    layout = np.dtype([(name, order + kind) for name, kind in fields])
+    table = np.frombuffer(entries, layout, len(entries) // layout.itemsize)
+
+    kind = table["info"] & 15
+    code = np.isin(kind, [_FUNCTION, _INDIRECT_FUNCTION]) | (kind == _UNTYPED) & (table["size"] > 0)
+    table = table[code & (table["section"] != 0) & (table["value"] >= file.base)]
+    if file.machine == "EM_ARM":
+        table["value"] -= table["value"] & 1  # the low bit marks Thumb code
+    table = table[np.lexsort((table["size"], table["value"]))]
+    values = table["value"].astype(np.uint64) - np.uint64(file.base)
+    nearest = np.searchsorted(values, np.array(addresses, np.uint64), "right") - 1
+    starts, sizes, offsets, infos = (
+        column.tolist() for column in (values, table["size"], table["name"], table["info"])
+    )
+    # A symbol without a size names its own address only.
+    ends = values + np.maximum(table["size"].astype(np.uint64), 1)
+    reach, ends = np.maximum.accumulate(ends).tolist(), ends.tolist()
+
+    @cache
+    def answer(row: int) -> Answer:
+        aliases, first = [], row
+        while first >= 0 and (starts[first], sizes[first]) == (starts[row], sizes[row]):
+            name = text_at(strings, offsets[first]).partition("@")[0]
+            aliases.append(_plainness(name, infos[first] >> 4 == _LOCAL))
+            first -= 1
+        return Answer(starts[row], sizes[row] or NONE, (Call(demangle(min(aliases)[-1])),))
+
+    answers = {}
+    for address, row in zip(addresses, nearest.tolist(), strict=True):
+        if row >= 0 and address < reach[row]:
+            while ends[row] <= address:  # past a symbol that lies inside a larger one
+                row -= 1
+            answers[address] = answer(row)
+    return answers
+
+
+def _plainness(name: str, local: bool) -> tuple[bool, int, int, str]:
+    """Sorts the names of one function so that `malloc` comes before `__libc_malloc`."""
+    return local, len(name) - len(name.lstrip("_")), len(name), name
+
+
+def _mini_debug_info(file: ElfFile, context: Context) -> ElfFile | None:
+    """A small ELF file inside a stripped one, with the symbols that it does not export."""
+    if ".symtab" in file.sections or not (packed := file.read(".gnu_debugdata")):
+        return None
+    import hashlib
+    import io
+    import lzma
+
+    def write(target: BinaryIO) -> bool:
+        try:
+            with lzma.open(io.BytesIO(packed)) as content:
+                chunks = iter(lambda: content.read(1 << 20), b"")
+                target.writelines(Unpacking(len(packed), str(file.path)).producing(chunks))
+            return True
+        except (lzma.LZMAError, EOFError) as error:
+            raise ValueError from error
+
+    path = context.cache.get(f"mini {hashlib.sha256(packed).hexdigest()}", write)
+    return read_elf(path) if path else None
+
+
+def _from_stubs(file: ElfFile, addresses: Sequence[int]) -> Answers:
+    sections = filter(None, map(file.sections.get, SECTIONS))
+    spans = [range(s.address - file.base, s.address - file.base + s.size) for s in sections]
+    wanted = {address for span in spans for address in addresses if address in span}
+    answers: Answers = {}
+    for address, size, target in named_stubs(file) if wanted else ():
+        start = address - file.base
+        if hits := wanted.intersection(range(start, start + size)):
+            if isinstance(target, int):
+                resolver = _from_symbol_table(file, [target - file.base])
+                target = next((answer.chain[0].name for answer in resolver.values()), "")
+            if target:
+                answers |= dict.fromkeys(
+                    hits, Answer(start, size, (Call(f"{demangle(target)}@plt"),))
+                )
+    return answers
+
+
+def _dwarf_index(file: ElfFile, context: Context, meanwhile: Callable[[], object]) -> Any | None:
+    link = dwz.link_of(file)
+    path = context.supplement(file.path, *link) if link else None
+    shared = read_elf(path, linked_only=False) if path else None
+    if link and not shared:
+        message = f"{file.path}: some inlined functions have no name without its dwz file {link[0]}"
+        context.notes.warn("dwz-missing", message)
+
+    def opened() -> Any:
+        return debug_index.open_elf(dwz.joined(file, shared) if shared else file.path)
+
+    # A file without a build id is known by its place and its date.
+    identity = file.build_id.hex() or f"{file.path.absolute()} {file.path.stat().st_mtime_ns}"
+    return debug_index.index_of(file.path, f"{identity} {bool(shared)}", opened, context, meanwhile)
+
+
+def _from_dwarf(file: ElfFile, index: Any, addresses: Sequence[int]) -> Answers:
+    if file.machine != "EM_ARM":
+        return debug_index.look_up(index, addresses)
+    # The index has a Thumb function's symbol at the odd address, where it hides the line.
+    found = debug_index.look_up(index, [address & ~1 for address in addresses])
+    return {address: found[address & ~1] for address in addresses if address & ~1 in found}

@@ -1,0 +1,76 @@
+"""What every kind of symbol file offers, and how a library says which build it was."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from profedit.model import Library
+from profedit.notes import Notes
+from profedit.symbols.native.answers import Answers
+from profedit.symbols.native.cache import Cache
+
+
+class Contents(IntEnum):
+    """The best symbols that a file holds."""
+
+    NOTHING = 0
+    EXPORTS = 1
+    SYMBOL_TABLE = 2
+    LINES = 3
+
+
+class Context(NamedTuple):
+    notes: Notes
+    cache: Cache
+    supplement: Callable[[Path, str, bytes], Path | None]
+    """Finds the shared DWARF that a file links to, by that link's path and build id."""
+
+
+class SymbolFile(Protocol):
+    @property
+    def path(self) -> Path: ...
+
+    @property
+    def contents(self) -> Contents: ...
+
+    @property
+    def shown_id(self) -> str: ...
+
+    def is_build_of(self, library: Library) -> bool: ...
+
+    def look_up(self, library: Library, addresses: Sequence[int], context: Context) -> Answers:
+        """The addresses ascend. They are relative, except for a file of run-time addresses."""
+
+
+def build_id_of(library: Library) -> bytes:
+    try:
+        build_id = bytes.fromhex(library.code_id or "")
+    except ValueError:  # the code id of a Windows library
+        return b""
+    return build_id if any(build_id) else b""
+
+
+def id_spellings(build_id: bytes) -> list[str]:
+    """A recorder may have padded an id of 8 or 16 bytes with zeros."""
+    unpadded = [build_id[:size] for size in (8, 16) if not any(build_id[size:])]
+    return [form.hex() for form in dict.fromkeys([*unpadded, build_id]) if form]
+
+
+def breakpad_id_of(library: Library) -> str:
+    """Empty unless it is well formed, and so safe in a path."""
+    known = library.breakpad_id.upper()
+    return known if known.strip("0") and not known.strip("0123456789ABCDEF") else ""
+
+
+def shown_id(library: Library) -> str:
+    """Empty if the recording does not say which build it was."""
+    return build_id_of(library).hex() or breakpad_id_of(library)
+
+
+def as_breakpad_id(debug_id: str) -> str:
+    """A GUID with dashes, and an age if that is not zero."""
+    digits = debug_id.replace("-", "").upper()
+    return digits[:32] + (digits[32:] or "0")

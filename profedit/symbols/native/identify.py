@@ -1,0 +1,34 @@
+"""Tell what kind of symbol file a path holds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from profedit.errors import InputError, reason
+from profedit.symbols.native import debug_index, samply_symbols
+from profedit.symbols.native.elf.file import read_elf
+from profedit.symbols.native.files import SymbolFile
+from profedit.symbols.native.text_tables import KALLSYMS_START, PERF_MAP_NAME, Kallsyms, PerfMap
+
+
+def symbol_files(path: Path) -> Sequence[SymbolFile]:
+    """Empty if it is of no known kind. An InputError if it is damaged."""
+    try:
+        # Opening a pipe or a device may block or act, and so may most files in /proc, of size 0.
+        if not os.path.isfile(path) or not (os.path.getsize(path) or path.name == "kallsyms"):
+            return []
+        with path.open("rb") as stream:
+            head = stream.read(64)
+        if head.startswith(debug_index.MAGICS):
+            return debug_index.read_objects(path)
+        if PERF_MAP_NAME.fullmatch(path.name):
+            return [PerfMap(path, path.name)]
+        if KALLSYMS_START.match(head):
+            return [Kallsyms(path)]
+        if path.name.endswith(samply_symbols.SUFFIX):
+            return samply_symbols.read_libraries(path)
+    except OSError as error:
+        raise InputError(reason(error), file=str(path)) from error
+    return [elf] if head.startswith(b"\x7fELF") and (elf := read_elf(path)) else []

@@ -1,0 +1,68 @@
+"""Turn a library's file offsets or virtual addresses into relative addresses."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from profedit.model import NO_ADDRESS, NONE, Builder, Profile
+from profedit.model.columns import Addresses
+from profedit.model.libraries import native_frames, unnamed_frames
+from profedit.model.profile import AddressKind
+from profedit.notes import Notes, counted
+from profedit.symbols.native.elf.file import ElfFile
+
+
+def make_relative(profile: Profile, layouts: dict[int, ElfFile], notes: Notes) -> Profile:
+    """Convert the libraries in these rows. An address outside its file is removed."""
+    if not layouts:
+        return profile
+    frames, symbols = profile.frames, profile.symbols
+    native, unnamed = native_frames(profile), unnamed_frames(profile)
+    address, func, symbol_address = (
+        frames.address.copy(),
+        frames.func.copy(),
+        symbols.address.copy(),
+    )
+    builder = Builder(profile)
+    for row, file in layouts.items():
+        library = profile.libraries[row]
+        own = native & (frames.library == row)
+        converted = _relative(address[own], library.addresses, file)
+        if outside := int((converted == NO_ADDRESS).sum()):
+            problem = f"the addresses of {counted(outside, 'frame')} lie outside {file.path}"
+            if 2 * outside > len(converted):
+                notes.warn("outside-library", f"{library.name}: {problem}, so it was not used")
+                continue
+            notes.warn("outside-library", f"{library.name}: {problem} and were removed", outside)
+        address[own] = converted
+        own_symbols = symbols.library == row
+        symbol_address[own_symbols] = _relative(
+            symbols.address[own_symbols], library.addresses, file
+        )
+        builder.libraries[row] = library._replace(addresses="relative")
+
+        renamed = np.flatnonzero(own & unnamed & (address != NO_ADDRESS))
+        old_names = profile.funcs.name[func[renamed]].tolist()
+        renamed = renamed[np.array([profile.strings[n][:2] == "0x" for n in old_names], bool)]
+        names = builder.strings([hex(value) for value in address[renamed].tolist()])
+        func[renamed] = builder.funcs.extend(profile.funcs.take(func[renamed]).replace(name=names))
+    placed = symbol_address != NO_ADDRESS
+    return builder.finish().replace(
+        frames=frames.replace(
+            address=address,
+            func=func,
+            symbol=np.where(np.append(placed, True)[frames.symbol], frames.symbol, NONE),
+        ),
+        symbols=symbols.replace(address=symbol_address),
+    )
+
+
+def _relative(addresses: Addresses, kind: AddressKind, file: ElfFile) -> Addresses:
+    result = np.full(len(addresses), NO_ADDRESS, np.uint64)
+    for segment in file.segments:
+        in_file = kind == "file-offset"
+        start = segment.offset if in_file else segment.address
+        within = addresses - np.uint64(start)  # wraps round for those before it
+        inside = within < (segment.file_size if in_file else segment.size)
+        result[inside] = within[inside] + np.uint64((segment.address - file.base) % 2**64)
+    return result

@@ -1,0 +1,93 @@
+"""The .syms.json that `samply record --unstable-presymbolicate` writes beside a profile."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from profedit.errors import InputError
+from profedit.model import NONE, Library
+from profedit.symbols.native.answers import Answer, Answers, Call, nameless_inline
+from profedit.symbols.native.files import Contents, Context, as_breakpad_id, breakpad_id_of
+
+SUFFIX = ".syms.json"
+
+
+class _Frame(msgspec.Struct):
+    function: int | None = None
+    file: int | None = None
+    line: int | None = None
+
+
+class _Symbol(msgspec.Struct):
+    rva: int
+    symbol: int
+    size: int | None = None
+    frames: list[_Frame] | None = None
+    """Innermost first."""
+
+
+class _Library(msgspec.Struct):
+    debug_id: str
+    symbol_table: list[_Symbol]
+    known_addresses: list[tuple[int, int]]
+
+
+class _File(msgspec.Struct):
+    string_table: list[str]
+    data: list[_Library]
+
+
+class SamplySymbols(NamedTuple):
+    path: Path
+    shown_id: str
+    answers: Answers
+    contents: Contents = Contents.SYMBOL_TABLE
+
+    def is_build_of(self, library: Library) -> bool:
+        return self.shown_id == breakpad_id_of(library)
+
+    def look_up(self, library: Library, addresses: Sequence[int], context: Context) -> Answers:
+        return {address: self.answers[address] for address in addresses if address in self.answers}
+
+
+def beside(profile: Path) -> Path:
+    return profile.with_suffix(SUFFIX)
+
+
+def read_libraries(path: Path) -> list[SamplySymbols]:
+    try:
+        file = msgspec.json.decode(path.read_bytes(), type=_File)
+        return [
+            SamplySymbols(
+                path, as_breakpad_id(library.debug_id), _answers(library, file.string_table)
+            )
+            for library in file.data
+        ]
+    except (msgspec.DecodeError, IndexError) as error:
+        raise InputError(f"it is not a symbol file of samply ({error})", file=str(path)) from error
+
+
+def _answers(library: _Library, strings: list[str]) -> Answers:
+    """samply 0.13 stores the frames of one address for each symbol, whatever their number."""
+    uses = [0] * len(library.symbol_table)
+    for _, row in library.known_addresses:
+        uses[row] += 1
+    answers = {}
+    for address, row in library.known_addresses:
+        symbol = library.symbol_table[row]
+        chain = [
+            Call(
+                nameless_inline(address, depth) if f.function is None else strings[f.function],
+                None if f.file is None else strings[f.file],
+                f.line or NONE,
+            )
+            for depth, f in enumerate(reversed(symbol.frames or []))
+            if uses[row] == 1
+        ] or [Call("")]
+        chain[0] = chain[0]._replace(name=strings[symbol.symbol])
+        answers[address] = Answer(symbol.rva, symbol.size or NONE, tuple(chain))
+    return answers

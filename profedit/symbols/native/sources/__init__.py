@@ -1,0 +1,1 @@
+"""Where a library's symbols come from: folders, archives, stores and servers."""

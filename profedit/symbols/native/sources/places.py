@@ -1,0 +1,190 @@
+"""The places on this machine where a library's files may lie."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import BinaryIO, NamedTuple
+
+from profedit.errors import InputError, reason
+from profedit.limits import check_unpacking, check_zip_member
+from profedit.model import Library
+from profedit.notes import Notes
+from profedit.symbols.native.cache import Cache
+from profedit.symbols.native.files import breakpad_id_of, build_id_of, id_spellings
+from profedit.symbols.native.text_tables import is_kernel
+
+SYSTEM_FOLDERS = (Path("/usr/lib/debug"), Path("/usr/local/lib/debug"), Path("~/.debug"))
+ARCHIVE_SUFFIXES = (".zip", ".apk", ".aar", ".aab")
+_DEBUG_SUFFIXES = ("", ".debug", ".dbg", ".sym")
+_DELETED = " (deleted)"
+
+
+class Place(NamedTuple):
+    path: Path
+    expected: bool
+    """Whether its name says that it belongs to the library."""
+    label: str = ""
+    """Where it came from, if it is a copy in the cache."""
+
+    def __str__(self) -> str:
+        return self.label or str(self.path)
+
+
+def base_name(path: str) -> str:
+    """The last part of a path from any system; empty if it could lead elsewhere."""
+    name = PureWindowsPath(path.removesuffix(_DELETED)).name
+    return "" if name in (".", "..") or "\0" in name else name
+
+
+def breakpad_path(library: Library) -> str | None:
+    name, build = base_name(library.debug_name or library.name), breakpad_id_of(library)
+    return f"{name}/{build}/{name.removesuffix('.pdb')}.sym" if name and build else None
+
+
+def build_id_paths(build_id: bytes) -> list[str]:
+    """As distributions lay them out, and as perf does in ~/.debug."""
+    tails = (".debug", "", "/debug", "/elf", "/vdso", "/kallsyms")
+    return [f".build-id/{s[:2]}/{s[2:]}{tail}" for s in id_spellings(build_id) for tail in tails]
+
+
+class Places:
+    def __init__(self, paths: Sequence[Path], system: bool, cache: Cache, notes: Notes) -> None:
+        for path in paths:
+            check_exists(path)
+        self.folders = [path for path in paths if path.is_dir()]
+        self._archives = [path for path in paths if _is_archive(path)]
+        self.files = [path for path in paths if path not in (*self.folders, *self._archives)]
+        self._system, self._cache, self._notes = system, cache, notes
+        self._members: dict[Path, dict[str, list[str]]] = {}
+
+    @property
+    def system_folders(self) -> list[Path]:
+        return [Path(os.path.expanduser(folder)) for folder in SYSTEM_FOLDERS if self._system]
+
+    def of(self, library: Library) -> Iterator[Place]:
+        """Those that a name or an id points to, the user's first."""
+        paths = [path.removesuffix(_DELETED) for path in (library.debug_path, library.path)]
+        stems = filter(None, map(base_name, [library.debug_name, library.name, *paths]))
+        names = [stem + suffix for stem in dict.fromkeys(stems) for suffix in _DEBUG_SUFFIXES]
+        names += [f"{name[:-4]}.sym" for name in names if name.endswith(".pdb")]
+        recorded = [Path(p) for p in dict.fromkeys(paths) if PurePosixPath(p).is_absolute()]
+        below = [*build_id_paths(build_id_of(library)), *filter(None, [breakpad_path(library)])]
+        below += [
+            str(path).lstrip("/") + suffix
+            for path in recorded
+            if ".." not in path.parts
+            for suffix in ("", ".debug")
+        ]
+        yield from (Place(path, path.name in names) for path in self.files)
+        yield from (Place(folder / tail, True) for folder in self.folders for tail in below + names)
+        yield from self._named(names, self._all_archives)
+        if not self._system:
+            return
+        for path in recorded:
+            archive, is_inside, _ = str(path).partition("!/")
+            if is_inside and _is_archive(Path(archive)):
+                yield from self._from_archive(Path(archive), [path.name])
+            yield Place(path, True)
+            yield from (Place(p / f"{path.name}.debug", True) for p in _debug_folders(path))
+            yield Place(Path(f"{path}.dSYM", "Contents/Resources/DWARF", path.name), True)
+        yield from (Place(folder / tail, True) for folder in self.system_folders for tail in below)
+
+    def linked(self, binary: Path, link: str) -> Iterator[Place]:
+        """Where the file that a `.gnu_debuglink` names may be."""
+        if name := base_name(link):
+            yield from (Place(folder / name, True) for folder in _debug_folders(binary))
+            yield from (Place(path, True) for path in self.files if path.name == name)
+            yield from self._named([name], [])
+            inner = binary.resolve().parent.relative_to(binary.resolve().anchor)
+            yield from (Place(folder / inner / name, True) for folder in self.system_folders)
+
+    def running_kernel(self, library: Library) -> Iterator[Place]:
+        """Its table serves if it is the recorded build, and if addresses count from a symbol."""
+        notes, build_id = Path("/sys/kernel/notes"), build_id_of(library)
+        fits = self._system and library.addresses == "relative" and is_kernel(library)
+        if fits and build_id and os.access(notes, os.R_OK) and build_id in notes.read_bytes():
+            yield Place(Path("/proc/kallsyms"), True)
+
+    def everything(self) -> Iterator[Place]:
+        return (Place(path, False) for paths in self._by_name.values() for path in paths)
+
+    def _named(self, names: list[str], archives: list[Path]) -> Iterator[Place]:
+        yield from (Place(path, True) for name in names for path in self._by_name.get(name, ()))
+        for archive in archives:
+            yield from self._from_archive(archive, names)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Path]]:
+        def unreadable(error: OSError) -> None:
+            self._notes.warn("unreadable-folder", f"{error.filename}: {reason(error)}")
+
+        files = defaultdict(list)
+        for root in self.folders:
+            for folder, subfolders, names in os.walk(root, onerror=unreadable):
+                subfolders.sort()
+                for name in sorted(names):
+                    files[name].append(Path(folder, name))
+        return files
+
+    @cached_property
+    def _all_archives(self) -> list[Path]:
+        found = (
+            p for n, paths in self._by_name.items() if n.endswith(ARCHIVE_SUFFIXES) for p in paths
+        )
+        return [*self._archives, *filter(_is_archive, found)]
+
+    def _from_archive(self, path: Path, names: list[str]) -> Iterator[Place]:
+        import zipfile
+        import zlib
+
+        def copy(target: BinaryIO) -> bool:
+            check_zip_member(entry.compress_type)
+            check_unpacking(path.stat().st_size, entry.file_size)  # zipfile stops at that size
+            with archive.open(member) as content:
+                shutil.copyfileobj(content, target)
+            return True
+
+        try:
+            if path not in self._members:
+                self._members[path] = defaultdict(list)
+                with zipfile.ZipFile(path) as archive:
+                    for member in archive.namelist():
+                        self._members[path][base_name(member)].append(member)
+            for member in (m for name in names for m in self._members[path].get(name, ())):
+                with zipfile.ZipFile(path) as archive:
+                    entry = archive.getinfo(member)
+                    copied = self._cache.get(f"zip {member} {entry.CRC} {entry.file_size}", copy)
+                if copied:
+                    yield Place(copied, True, f"{path}!/{member}")
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            RuntimeError,
+            OSError,
+            ValueError,
+            InputError,
+        ) as error:
+            self._members[path] = {}
+            self._notes.warn("unusable-symbol-file", f"{path} cannot be unpacked ({error})")
+
+
+def check_exists(path: Path) -> None:
+    try:
+        path.stat()
+    except OSError as error:
+        remedy = "name a file or a folder with symbols, or a server's URL"
+        raise InputError(reason(error), remedy, file=str(path)) from error
+
+
+def _is_archive(path: Path) -> bool:
+    return path.name.lower().endswith(ARCHIVE_SUFFIXES) and os.path.isfile(path)
+
+
+def _debug_folders(binary: Path) -> list[Path]:
+    return [binary.parent, binary.parent / ".debug"]

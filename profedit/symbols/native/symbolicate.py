@@ -1,0 +1,165 @@
+"""Give native frames their names: from files first, then from servers."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from profedit.model import Library, Profile
+from profedit.model.libraries import unnamed_frames
+from profedit.notes import Notes
+from profedit.symbols.native import samply_symbols
+from profedit.symbols.native.answers import Answers, Detail
+from profedit.symbols.native.apply import apply_answers, open_addresses
+from profedit.symbols.native.cache import DEFAULT_SIZE, Cache
+from profedit.symbols.native.files import Contents, Context
+from profedit.symbols.native.marker_names import follow_functions
+from profedit.symbols.native.rebase import make_relative
+from profedit.symbols.native.report import report
+from profedit.symbols.native.sources.finder import Finder, Found
+from profedit.symbols.native.sources.places import Places
+from profedit.symbols.native.sources.server import Http, Server
+from profedit.symbols.native.sources.stores import Store, Stores
+from profedit.symbols.native.text_frames import place_text_frames
+from profedit.symbols.native.text_tables import Kallsyms, PerfMap, is_kernel
+
+_LIMITS = {Contents.EXPORTS: " (exported names only)", Contents.SYMBOL_TABLE: " (names only)"}
+
+
+def symbolicate(
+    profile: Profile,
+    *,
+    paths: Sequence[Path],
+    servers: Sequence[str],
+    stores: Sequence[Store] = (),
+    search_system: bool,
+    cache_size: int = DEFAULT_SIZE,
+    web: Http,
+    notes: Notes,
+) -> Profile:
+    profile, cache = place_text_frames(profile), Cache(notes, cache_size)
+    beside = [samply_symbols.beside(path) for path in profile.origin.paths if search_system]
+    places = Places(paths, search_system, cache, notes)
+    finder = Finder(places, Stores(list(stores), web, cache, notes), beside, notes)
+    needed = open_addresses(profile)
+    found = {
+        row: finder.find(profile.libraries[row])
+        for row, addresses in needed.items()
+        if addresses or profile.libraries[row].addresses != "relative"
+    }
+    layouts = {
+        row: files.layout
+        for row, files in found.items()
+        if files.layout and _is_convertible(profile.libraries[row], files, notes)
+    }
+    profile = make_relative(profile, layouts, notes)
+
+    search = _Search(open_addresses(profile) if layouts else needed)
+    context = Context(notes, cache, finder.supplement)
+    for row, files in found.items():
+        _ask_files(profile.libraries[row], files, row, search, context)
+    finder.report_strays(profile.libraries)
+    for url in servers:
+        _ask_server(Server(url, web), profile, search, notes)
+
+    profile = follow_functions(profile, apply_answers(profile, search.answers))
+    complete = not unnamed_frames(profile).any()
+    report(profile, search.sources, search.obstacles, notes)
+    for files in found.values():
+        if searched := ", ".join(dict.fromkeys(files.searched)):
+            notes.detail("places-searched", f"{files.library.name}: searched {searched}")
+    if not needed:
+        notes.warn("nothing-to-symbolicate", "the profile has no native addresses to look up")
+    elif not complete and not any(search.sources.values()):
+        remedy = "name the unstripped files of the recorded build, or a server that has them"
+        notes.warn("nothing-symbolicated", f"no address could be resolved; {remedy}")
+    return profile.replace(symbolicated=complete)
+
+
+class _Search:
+    """The best answers so far, by library row."""
+
+    def __init__(self, needed: dict[int, dict[int, Detail]]) -> None:
+        self._needed = dict(needed)
+        self.answers: dict[int, Answers] = defaultdict(dict)
+        self.sources: dict[int, list[str]] = defaultdict(list)
+        self.obstacles: dict[int, list[str]] = defaultdict(list)
+
+    def remaining(self, row: int, wanted: Detail = Detail.LINES) -> list[int]:
+        best = self.answers[row]
+        needed = self._needed.get(row, ())
+        return [a for a in needed if a not in best or best[a].detail < wanted]
+
+    def give_up(self, row: int, obstacle: str) -> None:
+        self._needed.pop(row, None)
+        self.obstacles[row] += [obstacle] if obstacle else []
+
+    def accept(self, row: int, source: str, answers: Answers) -> None:
+        """Take what is no poorer than the profile, and better than any earlier source."""
+        best = self.answers[row]
+        better = {
+            address: answer
+            for address, answer in answers.items()
+            if answer.detail >= self._needed[row][address]
+            and (address not in best or answer.detail > best[address].detail)
+        }
+        best.update(better)
+        if better:
+            self.sources[row].append(source)
+        elif not answers and not self.sources[row]:
+            self.obstacles[row].append(f"{source} does not cover the rest")
+
+
+def _is_convertible(library: Library, found: Found, notes: Notes) -> bool:
+    if library.addresses == "virtual" and is_kernel(library):
+        if any(isinstance(file, Kallsyms) for file in found.files.values()):
+            return False
+        problem = "the recording does not say where the kernel lay, so its names are wrong"
+        notes.warn("kernel-placement", f"{problem} if it was moved (KASLR); kallsyms would tell")
+    return library.addresses != "relative"
+
+
+def _ask_files(library: Library, found: Found, row: int, search: _Search, context: Context) -> None:
+    asked = False
+    for origin, file in found.best_first():
+        is_run_time = isinstance(file, Kallsyms | PerfMap)
+        if file.contents and (is_run_time or library.addresses == "relative"):
+            wanted = Detail.LINES if file.contents == Contents.LINES or not asked else Detail.NAME
+            if addresses := search.remaining(row, wanted):
+                answers = file.look_up(library, addresses, context)
+                limit = "" if file.path.name.endswith(".json") else _LIMITS.get(file.contents, "")
+                search.accept(row, origin + limit, answers)
+            asked = True
+    if library.addresses != "relative":
+        search.give_up(row, "" if asked else _obstacle(library, found))
+
+
+def _ask_server(server: Server, profile: Profile, search: _Search, notes: Notes) -> None:
+    asked = {}
+    for row, library in enumerate(profile.libraries):
+        if addresses := search.remaining(row):
+            if library.breakpad_id.strip("0"):
+                asked[row] = addresses
+            else:
+                search.give_up(row, "a server cannot be asked without an id")
+    found = server.look_up(profile.libraries, asked, notes)
+    for row in asked:
+        if row in found:
+            search.accept(row, server.name, found[row])
+        else:
+            search.obstacles[row].append(f"{server.name} does not have it")
+
+
+def _obstacle(library: Library, found: Found) -> str:
+    if found.layout:
+        return "its addresses do not fit the file"
+    if is_kernel(library):
+        return "give --symbolicate a copy of /proc/kallsyms from the recorded boot"
+    if library.name.endswith(".map"):
+        return "the program must write this file, as node does with --perf-basic-prof"
+    what = "file offsets" if library.addresses == "file-offset" else "virtual addresses"
+    return (
+        f"its addresses are {what}, which {'a debug file' if found.files else 'a server'} cannot "
+        "place, so give --symbolicate the binary too (a stripped one will do)"
+    )
