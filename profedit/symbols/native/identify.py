@@ -9,6 +9,7 @@ from pathlib import Path
 from profedit.errors import InputError, reason
 from profedit.symbols.native import debug_index, samply_symbols
 from profedit.symbols.native.elf.file import read_elf
+from profedit.symbols.native.elf.symbols import ElfSymbols
 from profedit.symbols.native.files import SymbolFile
 from profedit.symbols.native.text_tables import KALLSYMS_START, PERF_MAP_NAME, Kallsyms, PerfMap
 
@@ -31,4 +32,4 @@ def symbol_files(path: Path) -> Sequence[SymbolFile]:
             return samply_symbols.read_libraries(path)
     except OSError as error:
         raise InputError(reason(error), file=str(path)) from error
-    return [elf] if head.startswith(b"\x7fELF") and (elf := read_elf(path)) else []
+    return [ElfSymbols.of(elf)] if head.startswith(b"\x7fELF") and (elf := read_elf(path)) else []

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,8 +14,7 @@ from profedit.errors import InputError, reason
 from profedit.limits import Unpacking, check_unpacking
 from profedit.model import Library
 from profedit.model.libraries import breakpad_id
-from profedit.symbols.native.answers import Answers
-from profedit.symbols.native.files import Contents, Context, build_id_of
+from profedit.symbols.native.files import Contents, build_id_of
 
 _SMALLEST_HEADER = 52
 _LINKED = (b"\2\0", b"\3\0", b"\0\2", b"\0\3")  # ET_EXEC and ET_DYN, in either byte order
@@ -80,11 +78,6 @@ class ElfFile:
         if (wanted := build_id_of(library)) and self.build_id:
             return _as_recorded(wanted) == _as_recorded(self.build_id)
         return bool(self.breakpad_id) and self.breakpad_id == library.breakpad_id.upper()
-
-    def look_up(self, library: Library, addresses: Sequence[int], context: Context) -> Answers:
-        from profedit.symbols.native.elf.symbols import look_up
-
-        return look_up(self, addresses, context)
 
     @cached_property
     def debug_link(self) -> tuple[str, int] | None:

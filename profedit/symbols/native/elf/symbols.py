@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 import struct
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 
 from profedit.errors import InputError
 from profedit.limits import LimitError, Unpacking
-from profedit.model import NONE
+from profedit.model import NONE, Library
 from profedit.model.demangle import demangle
 from profedit.symbols.native import debug_index
 from profedit.symbols.native.answers import Answer, Answers, Call, Detail
@@ -31,7 +32,18 @@ _LOCAL = 0
 _SKELETON = re.compile(rb"(?:^|\0\0)\x01\x4a|\xb0\x42[\x08\x0e]")
 
 
-def look_up(file: ElfFile, addresses: Sequence[int], context: Context) -> Answers:
+class ElfSymbols(ElfFile):
+    """An ELF file as a source of symbols."""
+
+    @classmethod
+    def of(cls, file: ElfFile) -> Self:
+        return cls(**{field.name: getattr(file, field.name) for field in dataclasses.fields(file)})
+
+    def look_up(self, library: Library, addresses: Sequence[int], context: Context) -> Answers:
+        return _look_up(self, addresses, context)
+
+
+def _look_up(file: ElfFile, addresses: Sequence[int], context: Context) -> Answers:
     from_tables = cache(lambda: _from_tables(file, addresses, context))
     index = _dwarf_index(file, context, from_tables) if file.contents == Contents.LINES else None
     if (answers := from_tables()) is None:

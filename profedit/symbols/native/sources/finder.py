@@ -42,7 +42,7 @@ class Found:
     @property
     def lacks_stubs(self) -> bool:
         """A separate debug file has none."""
-        return all(type(f) is ElfFile and not f.has_file_offsets for f in self.files.values())
+        return all(isinstance(f, ElfFile) and not f.has_file_offsets for f in self.files.values())
 
     def best_first(self) -> list[tuple[str, SymbolFile]]:
         return sorted(self.files.items(), key=lambda item: -item[1].contents)
