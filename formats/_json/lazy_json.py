@@ -15,6 +15,8 @@ import msgspec
 import orjson
 
 from profedit.errors import InputError
+from profedit.formats._json.typed_json import in_plain_words, joined, unexpected
+from profedit.model.validation import DAMAGED
 from profedit.notes import Notes, counted
 
 BITE = 1 << 15
@@ -25,6 +27,7 @@ _MEMBERS_OR_NULL = msgspec.json.Decoder(dict[str, msgspec.Raw] | None)
 _MEMBERS_OF_EACH = msgspec.json.Decoder(list[dict[str, msgspec.Raw]] | None)
 _Tables = dict[str, dict[str, msgspec.Raw] | list[Any] | str | int | float | bool | None]
 _TABLES_OF_EACH = msgspec.json.Decoder(list[_Tables])
+_TOO_DEEP = "its JSON is nested too deeply"
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # An escaped backslash and a whole pair are matched only so that they are stepped over.
 _SURROGATE = re.compile(
@@ -58,7 +61,7 @@ def top_level(text: bytearray, notes: Notes) -> dict[str, Any]:
     """Check a whole file's syntax and cut it into its members."""
     try:
         return msgspec.json.decode(text, type=_FirefoxProfile).members()
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return dict(document(text, notes))
 
 
@@ -68,6 +71,12 @@ def document(text: bytearray, notes: Notes, decoder: msgspec.json.Decoder[Any] =
         text[:3] = b"   "
     try:
         return decoder.decode(text)
+    except RecursionError as error:
+        raise InputError(_TOO_DEEP) from error
+    except UnicodeDecodeError:
+        return document(bytearray(text.decode("utf-8", "replace"), "utf-8"), notes, decoder)
+    except msgspec.ValidationError as error:
+        raise in_plain_words(error) from error
     except msgspec.DecodeError as error:
         halves = [match.span() for match in _SURROGATE.finditer(text) if match[1]]
         if not halves:
@@ -99,35 +108,49 @@ def is_list(piece: Any) -> bool:
     return hasattr(piece, "__len__") and not isinstance(piece, str | dict)
 
 
-def members(piece: Any) -> dict[str, Any]:
+def members(piece: Any, place: str = "") -> dict[str, Any]:
     """An object's members, each still unparsed. Null has none."""
-    return (
-        _decode(_MEMBERS_OR_NULL.decode, piece) or {}
-        if isinstance(piece, msgspec.Raw)
-        else {**piece}
-    )
+    if isinstance(piece, msgspec.Raw):
+        return _decode(_MEMBERS_OR_NULL.decode, piece, place) or {}
+    if not isinstance(piece, dict | None):
+        raise unexpected("an object", piece, place)
+    return {**(piece or {})}
 
 
-def members_of_each(piece: Any) -> list[dict[str, Any]]:
+def members_of_each(piece: Any, place: str = "") -> list[dict[str, Any]]:
     """The members of each object in a list. A missing list is empty."""
     if isinstance(piece, msgspec.Raw):
-        return _decode(_MEMBERS_OF_EACH.decode, piece) or []
+        return _decode(_MEMBERS_OF_EACH.decode, piece, place) or []
+    if not isinstance(piece, list | None):
+        raise unexpected("a list", piece, place)
+    for row, item in enumerate(piece or ()):
+        if not isinstance(item, dict):
+            raise unexpected("an object", item, f"{place}[{row}]")
     return [{**item} for item in piece or ()]
 
 
-def tables_of_each(piece: Any) -> list[dict[str, Any]]:
+def tables_of_each(piece: Any, place: str = "") -> list[dict[str, Any]]:
     """Like `members_of_each`, but in the same pass objects are cut up and all else is parsed."""
+    if piece is None:
+        raise unexpected("a list", piece, place)
     is_cut = not isinstance(piece, msgspec.Raw)
     items: list[dict[str, Any]] = (
-        members_of_each(piece) if is_cut else _decode(_TABLES_OF_EACH.decode, piece)
+        members_of_each(piece, place) if is_cut else _decode(_TABLES_OF_EACH.decode, piece, place)
     )
     for item in items:
         for key, value in item.items():
             # msgspec makes integers of any size, which orjson could not write again.
             is_huge = type(value) is int and value.bit_length() > 63
             if is_huge or (type(value) is list and value and type(value[0]) is not str):
-                item[key] = msgspec.Raw(msgspec.json.encode(value))
+                item[key] = unparsed(value)
     return items
+
+
+def unparsed(value: Any) -> msgspec.Raw:
+    try:
+        return msgspec.Raw(msgspec.json.encode(value))
+    except RecursionError as error:
+        raise InputError(_TOO_DEEP) from error
 
 
 def whole(piece: Any) -> Any:
@@ -160,11 +183,19 @@ def parsed(pieces: dict[str, Any]) -> dict[str, Any]:
     return {key: whole(piece) for key, piece in pieces.items()}
 
 
-def _decode(decode: Callable[[Any], Any], piece: msgspec.Raw) -> Any:
+def _decode(decode: Callable[[Any], Any], piece: msgspec.Raw, place: str = "") -> Any:
     try:
-        return decode(memoryview(piece))
-    except (UnicodeDecodeError, orjson.JSONDecodeError):  # cutting does not look into strings
-        return decode(str(piece, "utf-8", "replace"))
+        try:
+            return decode(memoryview(piece))
+        except (UnicodeDecodeError, orjson.JSONDecodeError):  # cutting does not look into strings
+            return decode(str(piece, "utf-8", "replace"))
+    except msgspec.ValidationError as error:
+        raise in_plain_words(error, place) from error
+    except RecursionError as error:
+        raise InputError(_TOO_DEEP, place=place) from error
+    except (msgspec.DecodeError, orjson.JSONDecodeError) as error:  # nor at the size of numbers
+        problem = "a number is out of range" if "infinity" in str(error) else "JSON is malformed"
+        raise InputError(problem, DAMAGED, place=place) from error
 
 
 @contextmanager
@@ -173,7 +204,7 @@ def within(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        error.place = ".".join(filter(None, [place, error.place]))
+        error.place = joined(place, error.place)
         raise
     except RecursionError as error:
         raise InputError("its JSON is nested too deeply", place=place) from error
