@@ -1,4 +1,4 @@
-"""The registry of formats. It imports no format, and no NumPy, until one is chosen.
+"""The registry of formats. It imports no format, and no NumPy.
 
 A reader module has `read(source, options, notes) -> Profile`. A writer module has
 `write(profile, options, notes) -> Iterator[bytes]`, and is given a compacted profile.
@@ -6,73 +6,71 @@ A reader module has `read(source, options, notes) -> Profile`. A writer module h
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from fnmatch import fnmatchcase
+from pathlib import Path
 
 from profedit.errors import InputError, UsageError, suggestion
 from profedit.formats._reading import detection
 from profedit.formats._reading.source import Source
 from profedit.formats._reading.text_detection import is_folded, is_perf_script
-from profedit.formats._shared.options import ReadOptions, WriteOptions
-from profedit.formats.jprof.layout import is_jprof
+from profedit.formats._shared.declaration import Companion, Format, Holds, Needs
+from profedit.formats.jprof.layout import is_jprof, map_beside
 from profedit.formats.pprof import is_pprof
-from profedit.notes import Notes
 
-if TYPE_CHECKING:
-    from profedit.model import Profile
-
-
-class Format(NamedTuple):
-    name: str
-    description: str
-    recognises: Callable[[Source], bool] | None
-    reader: str | None
-    writer: str | None
-    suffixes: tuple[str, ...] = ()
-
-    def read(self, source: Source, options: ReadOptions, notes: Notes) -> Profile:
-        profile: Profile = import_module(f"{__name__}.{self.reader}").read(source, options, notes)
-        paths = (source.path,) if source.path else ()
-        return profile.replace(origin=profile.origin._replace(format=self.name, paths=paths))
-
-    def write(self, profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[bytes]:
-        yield from import_module(
-            f"{'profedit' if self.writer.startswith('report') else __name__}.{self.writer}"
-        ).write(profile, options, notes)
-
+_TRACKS = Holds.THREADS | Holds.EVENTS | Holds.ROWS
+_TIMELINE = _TRACKS | Holds.TIMES
+_PLACES = Holds.ADDRESSES | Holds.LINES
+_FIREFOX = _TIMELINE | _PLACES | Holds.MARKERS | Holds.COUNTERS | Holds.ALLOCATIONS
+_PROCESSED = _FIREFOX | Holds.FRACTIONS
+_SAMPLY_SYMBOLS = Companion("*.syms.json", lambda path: path.with_suffix(".syms.json"))
 
 # Detection tries them in this order, so the loosest test goes last.
 FORMATS = (
-    Format("jslb", "Firefox Profiler, binary (JsonSlabs)", detection.is_jslb,
-           "firefox.jslb", "firefox.jslb", (".jslb",)),
-    Format("perf-data", "perf.data of Linux perf or simpleperf", detection.is_perf_data,
-           "perf_data.reader", None),
-    Format("simpleperf", "simpleperf report-sample --protobuf", detection.is_simpleperf,
-           "simpleperf.reader", "simpleperf.writer", (".trace",)),
-    Format("probe", "The log of profedit's probe", detection.is_probe_log, "probe.reader", None),
-    Format("art", "Android method trace", detection.is_art, "art", None),
-    Format("jprof", "jprof-log, with its jprof-map", is_jprof, "jprof.reader", None),
-    Format("processed", "Firefox Profiler and samply JSON", detection.is_processed,
-           "firefox.processed_reader", "firefox.processed_writer", (".json",)),
-    Format("gecko", "Firefox's own dumps, B2G's .sym", detection.is_gecko,
-           "firefox.gecko_reader", "firefox.gecko_writer", (".gecko.json",)),
-    Format("speedscope", "speedscope JSON", detection.is_speedscope,
-           "speedscope", "speedscope", (".speedscope.json",)),
-    Format("dhat", "Valgrind DHAT heap profile", detection.is_dhat, "dhat", None),
-    Format("chrome", "Chrome trace events", detection.is_chrome_trace,
-           "chrome.trace_reader", "chrome.trace_writer", (".chrome.json",)),
-    Format("cpuprofile", "V8 CPU profile", detection.is_cpuprofile,
-           "chrome.cpuprofile", "chrome.cpuprofile", (".cpuprofile",)),
-    Format("pprof", "pprof protobuf", is_pprof, "pprof.reader", "pprof.writer", (".pb", ".pprof")),
-    Format("perf-script", "perf script or report_sample.py text", is_perf_script,
-           "perf_script.reader", "perf_script.writer", (".perf.txt",)),
-    Format("folded", "Folded stacks", is_folded, "folded", "folded", (".folded",)),
-    Format("html", "A report that works offline", None, None, "report.html", (".html",)),
-    Format("svg", "A flame graph", None, None, "report.svg", (".svg",)),
+    Format("jslb", "Firefox Profiler, binary (JsonSlabs)", "formats/firefox.md", detection.is_jslb,
+           ".firefox.jslb", ".firefox.jslb", (".jslb",), "a processed profile", _PROCESSED),
+    Format("perf-data", "perf.data of Linux perf or simpleperf", "formats/perf-data.md",
+           detection.is_perf_data, ".perf_data.reader"),
+    Format("simpleperf", "simpleperf report-sample --protobuf", "formats/android.md",
+           detection.is_simpleperf, ".simpleperf.reader", ".simpleperf.writer", (".trace",),
+           "a simpleperf trace", _TIMELINE | Holds.ADDRESSES | Holds.PERIOD),
+    Format("probe", "The log of profedit's probe", "capture/probe-log.md", detection.is_probe_log,
+           ".probe.reader"),
+    Format("art", "Android method trace", "formats/android.md", detection.is_art, ".art"),
+    Format("jprof", "jprof-log, with its jprof-map", "formats/jprof.md", is_jprof, ".jprof.reader",
+           needs=Needs.EXECUTABLE_SYMBOLS, companions=(Companion("jprof-map*", map_beside),)),
+    Format("processed", "Firefox Profiler and samply JSON", "formats/firefox.md",
+           detection.is_processed, ".firefox.processed_reader", ".firefox.processed_writer",
+           (".json",), "a processed profile", _PROCESSED, companions=(_SAMPLY_SYMBOLS,)),
+    Format("gecko", "Firefox's own dumps, B2G's .sym", "formats/firefox.md", detection.is_gecko,
+           ".firefox.gecko_reader", ".firefox.gecko_writer", (".gecko.json",), "a Gecko profile",
+           _FIREFOX),
+    Format("speedscope", "speedscope JSON", "formats/speedscope.md", detection.is_speedscope,
+           ".speedscope", ".speedscope", (".speedscope.json",), holds=_TRACKS | Holds.FRACTIONS,
+           names_only=True),
+    Format("dhat", "Valgrind DHAT heap profile", "formats/dhat.md", detection.is_dhat, ".dhat"),
+    Format("chrome", "Chrome trace events", "formats/chrome.md", detection.is_chrome_trace,
+           ".chrome.trace_reader", ".chrome.trace_writer", (".chrome.json",), "a Chrome trace",
+           _TIMELINE | Holds.MARKERS),
+    Format("cpuprofile", "V8 CPU profile", "formats/chrome.md", detection.is_cpuprofile,
+           ".chrome.cpuprofile", ".chrome.cpuprofile", (".cpuprofile",), "a .cpuprofile",
+           Holds.ROWS | Holds.LONE_TIMES),
+    Format("pprof", "pprof protobuf", "formats/pprof.md", is_pprof, ".pprof.reader",
+           ".pprof.writer", (".pb", ".pprof"),
+           holds=Holds.THREADS | _PLACES | Holds.WEIGHTS | Holds.LABELS),
+    Format("perf-script", "perf script or report_sample.py text", "formats/text.md",
+           is_perf_script, ".perf_script.reader", ".perf_script.writer", (".perf.txt",),
+           "perf script text", _TIMELINE | Holds.ADDRESSES | Holds.PERIOD),
+    Format("folded", "Folded stacks", "formats/text.md", is_folded, ".folded", ".folded",
+           (".folded",), "folded text", Holds.THREAD_ROOTS | Holds.FRACTIONS, names_only=True),
+    Format("html", "A report that works offline", "reports.md", None, None, "..report.html",
+           (".html",), "the report", _TRACKS | _PLACES | Holds.FRACTIONS),
+    Format("svg", "A flame graph", "reports.md", None, None, "..report.svg", (".svg",),
+           "a flame graph", _PLACES | Holds.FRACTIONS),
 )  # fmt: skip
 READABLE = {format.name: format for format in FORMATS if format.reader}
 WRITABLE = {format.name: format for format in FORMATS if format.writer}
+DEFAULT_OUTPUT = WRITABLE["processed"]
+_COMPANIONS = [companion for format in FORMATS for companion in format.companions]
 
 
 def named(name: str, among: dict[str, Format]) -> Format:
@@ -101,3 +99,12 @@ def for_file_name(name: str) -> Format | None:
     """The format with the longest suffix that `name` ends in."""
     fitting = [(len(s), f) for f in WRITABLE.values() for s in f.suffixes if name.endswith(s)]
     return max(fitting, key=lambda pair: pair[0])[1] if fitting else None
+
+
+def is_companion(name: str) -> bool:
+    return any(fnmatchcase(name, companion.pattern) for companion in _COMPANIONS)
+
+
+def companions_of(path: Path) -> list[Path]:
+    """The files that would be read with this one, whichever format it turns out to have."""
+    return [companion.of(path) for companion in _COMPANIONS]

@@ -16,8 +16,7 @@ from profedit.formats._reading.stack_runs import add_runs, inline_depths, run_st
 from profedit.formats._reading.text_detection import folded_parts, is_folded_filler
 from profedit.formats._reading.text_lines import Lines, Names, bad_line, decoded, report_cut
 from profedit.formats._shared.options import ReadOptions, WriteOptions
-from profedit.formats._writing.fitting import summable
-from profedit.formats._writing.losses import report_losses
+from profedit.formats._writing.losses import also_lost
 from profedit.model import Builder, Profile, Samples, Thread
 from profedit.model.calltree import func_names, paths
 from profedit.model.columns import AnyColumn, Floats, Ints
@@ -102,7 +101,7 @@ def _warn_of_two_weights(names: list[str], leaves: Ints, notes: Notes) -> None:
 
 
 def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[bytes]:
-    profile, names = summable(profile, notes), Names()
+    names = Names()
 
     def fit(name: str) -> bytes:
         name = names.change(names.fit(name), lambda n: n.replace(";", ":"), "';' (now ':')")
@@ -119,11 +118,7 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
 
     tables = [table for group in groups.values() for table in group]
     unit = tables[0].measure.unit if tables else SAMPLE_COUNT.unit
-    lost = "markers counters allocations times addresses lines weights labels"
-    report_losses(
-        profile,
-        "folded text",
-        lost if options.thread_roots else f"threads {lost}",
+    also_lost(
         notes,
         "" if unit == SAMPLE_COUNT.unit else f"the unit of its weights ({unit})",
         *names.losses(),

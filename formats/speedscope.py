@@ -18,7 +18,7 @@ from profedit.formats._reading.source import Source
 from profedit.formats._reading.spans import SpanRecorder
 from profedit.formats._shared.event_tracks import listing_key, track_names, with_events_of_key
 from profedit.formats._shared.options import ReadOptions, WriteOptions
-from profedit.formats._writing.losses import report_losses
+from profedit.formats._writing.losses import also_lost
 from profedit.model import NONE, Builder, Measure, Profile, Samples, Thread
 from profedit.model.calltree import paths
 from profedit.model.frame_views import frame_views
@@ -169,8 +169,7 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
     if any((samples.weight < 0).any() for _, samples in tracks):
         raise OutputError("speedscope cannot hold negative weights", "write processed JSON instead")
     units = {samples.measure.unit for _, samples in tracks} - {*_MEASURES, SAMPLE_COUNT.unit}
-    kinds = "markers counters allocations times addresses lines weights labels"
-    report_losses(profile, "speedscope", kinds, notes, *(f"the unit {u}" for u in sorted(units)))
+    also_lost(notes, *(f"the unit {u}" for u in sorted(units)))
 
     # The viewer never joins two frames, so each function must be just one.
     functions: dict[tuple[object, ...], int] = {}

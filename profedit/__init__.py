@@ -10,7 +10,6 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from profedit import edits
-    from profedit.analysis.comparison.comparing import diff
     from profedit.analysis.comparison.results import Comparison
     from profedit.analysis.summary import Summary, summarize
     from profedit.errors import (
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
     from profedit.model import Profile
     from profedit.notes import Note, Notes
     from profedit.pipeline import edit, load, merge, save
+    from profedit.pipeline.comparing import diff
 
 __all__ = [
     "Comparison",
@@ -51,7 +51,7 @@ _HOMES = (
     "pipeline",
     "analysis.summary",
     "model",
-    "analysis.comparison.comparing",
+    "pipeline.comparing",
 )
 
 

@@ -12,6 +12,8 @@ from profedit.notes import Notes
 
 WORTH_A_PROCESS = 8 << 20
 """Bytes of input below which starting one costs more than it saves."""
+is_allowed = False
+"""Only a program that owns its process may set this."""
 Result = TypeVar("Result")
 
 
@@ -35,7 +37,14 @@ def started(
 
     handover = Handover(size)
     reading, writing = os.pipe()
-    if (child := os.fork()) == 0:
+    try:
+        child = os.fork()
+    except OSError:  # at a limit on processes or memory
+        os.close(reading)
+        os.close(writing)
+        yield lambda: job(notes)
+        return
+    if child == 0:
         try:
             os.close(reading)
             # Packed in full first, because the pipe blocks until the result is asked for.
@@ -68,6 +77,6 @@ def _may_fork() -> bool:
     """Forking is safe on Linux, in a program that has no other Python thread."""
     import threading
 
-    if sys.platform != "linux":
+    if not is_allowed or sys.platform != "linux":
         return False
     return threading.active_count() == 1 and len(os.sched_getaffinity(0)) > 1

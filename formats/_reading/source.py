@@ -18,22 +18,17 @@ _JSON_OBJECT = re.compile(
 )
 
 
-def peek(chunks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
-    """The first `size` bytes, and all the chunks again."""
-    taken = b""
-    while len(taken) < size and (chunk := next(chunks, None)) is not None:
-        taken += chunk
-    return taken[:size], chain([taken], chunks)
-
-
 class Source:
+    """The first of `chunks` is its head, so it must be HEAD_SIZE long unless it is the last."""
+
     def __init__(
         self, name: str, chunks: Iterator[bytes], notes: Notes, path: Path | None = None
     ) -> None:
         self.name = name
         self.path = path
         """Where it lies, for formats that keep files beside it."""
-        self.head, self._chunks = peek(chunks, HEAD_SIZE)
+        first = next(chunks, b"")
+        self.head, self._chunks = first[:HEAD_SIZE], chain([first], chunks)
         self._notes = notes
         self._whole: bytearray | None = None
 

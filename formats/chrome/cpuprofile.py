@@ -11,15 +11,13 @@ from profedit.formats._json.json_columns import dumps
 from profedit.formats._reading.periods import usual_interval
 from profedit.formats._reading.source import Source
 from profedit.formats._shared.options import ReadOptions, WriteOptions
-from profedit.formats._writing import fitting
-from profedit.formats._writing.losses import report_losses
 from profedit.formats._writing.repetition import as_plain_samples
 from profedit.formats.chrome.v8_reader import (
     MICROSECONDS_PER_MS,
     V8Reader,
     whole_profile,
 )
-from profedit.formats.chrome.v8_writer import LOST_DETAILS, TreeWriter, microseconds, report_pauses
+from profedit.formats.chrome.v8_writer import TreeWriter, microseconds, report_pauses
 from profedit.model import Builder, Profile, Samples, Thread
 from profedit.notes import Notes
 
@@ -42,9 +40,7 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
 
 
 def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[bytes]:
-    profile = fitting.summable(profile, notes)
     is_summed = sum(bool(len(thread.samples)) for thread in profile.threads) > 1
-    report_losses(profile, _FORMAT, f"threads markers {'times' * is_summed} {LOST_DETAILS}", notes)
     profile = as_plain_samples(profile, _FORMAT, notes)
     samples = Samples.concat([thread.samples.sorted_by_time() for thread in profile.threads])
     if is_summed:  # interleaved, each sample would last only until another thread's next one

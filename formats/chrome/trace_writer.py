@@ -11,11 +11,11 @@ import numpy as np
 from profedit.formats._json.json_columns import dumps
 from profedit.formats._shared.event_tracks import listing_key, track_names
 from profedit.formats._shared.options import WriteOptions
-from profedit.formats._writing.losses import report_losses
+from profedit.formats._writing.losses import also_lost
 from profedit.formats._writing.repetition import as_plain_samples
 from profedit.formats.chrome import payloads
 from profedit.formats.chrome.v8_reader import MICROSECONDS_PER_MS
-from profedit.formats.chrome.v8_writer import LOST_DETAILS, TreeWriter, microseconds, report_pauses
+from profedit.formats.chrome.v8_writer import TreeWriter, microseconds, report_pauses
 from profedit.model import NONE, Phase, Profile, Samples, Thread
 from profedit.model.profile import Json
 from profedit.model.timing import marker_events
@@ -30,8 +30,7 @@ _ROWS_PER_CHUNK = 10_000
 
 def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[bytes]:
     caused = sum(int((thread.markers.stack != NONE).sum()) for thread in profile.threads)
-    causes = f"the stacks of {counted(caused, 'marker')}" if caused else ""
-    report_losses(profile, _FORMAT, LOST_DETAILS, notes, causes)
+    also_lost(notes, f"the stacks of {counted(caused, 'marker')}" if caused else "")
     contents = (payload for t in profile.threads for payload in t.markers.payload.tolist())
     if pictures := sum(map(bool, map(payloads.snapshot_of, contents))):
         message = f"wrote {counted(pictures, 'screenshot')} as events that viewers do not draw"

@@ -15,7 +15,6 @@ from profedit.model.frame_views import FrameView, frame_views
 from profedit.model.profile import Json
 from profedit.notes import Notes, counted
 
-LOST_DETAILS = "counters allocations addresses lines weights labels"
 _INTERVALS_IN_A_PAUSE = 10
 _SHARE_WORTH_A_NOTE = 0.1
 

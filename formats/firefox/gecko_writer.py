@@ -12,7 +12,7 @@ from profedit.formats._json.json_columns import dumps
 from profedit.formats._shared.event_tracks import listing_meta, track_names
 from profedit.formats._shared.options import WriteOptions
 from profedit.formats._writing import fitting
-from profedit.formats._writing.losses import report_losses
+from profedit.formats._writing.losses import also_lost
 from profedit.formats._writing.repetition import as_plain_samples
 from profedit.formats.firefox import gc_payloads
 from profedit.formats.firefox.gecko_frames import Spelling, ThreadTables, table
@@ -36,8 +36,7 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
         (inlined, "frame", "the mark of inlining on "),
         (spelling.renamed, "function", "the exact names of "),
     )
-    more = (text + counted(amount, noun) for amount, noun, text in losses if amount)
-    report_losses(profile, _FORMAT, "weights labels", notes, *more)
+    also_lost(notes, *(text + counted(amount, noun) for amount, noun, text in losses if amount))
     yield from _GeckoWriter(as_plain_samples(profile, _FORMAT, notes), spelling).write()
 
 

@@ -109,7 +109,7 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
             return numbers(column)
         return slab(_ARRAY_TYPES.index(narrow.dtype), narrow.tobytes())
 
-    document = Document(profile, typed, notes)
+    document = Document(profile, typed)
     root = document.head()
     # Slabs of their own keep each text below the longest string that a browser can hold.
     root["threads"] = [slab(_JSON_TYPE, b"".join(document.thread(t))) for t in profile.threads]

@@ -15,7 +15,6 @@ from profedit.formats._json.json_columns import dumps, numbers, plain, rows_or_n
 from profedit.formats._shared.event_tracks import listing_meta, track_names
 from profedit.formats._shared.options import WriteOptions
 from profedit.formats._writing import fitting
-from profedit.formats._writing.losses import report_losses
 from profedit.formats.firefox import common
 from profedit.formats.firefox.counters import with_display
 from profedit.formats.firefox.payloads import processed_payloads, string_fields
@@ -33,7 +32,7 @@ _CACHED_PAYLOADS = 1000
 
 
 def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[bytes]:
-    document = Document(profile, lambda column, _: numbers(column), notes)
+    document = Document(profile, lambda column, _: numbers(column))
     yield dumps(document.head())[:-1] + b',"threads":['
     for row, thread in enumerate(profile.threads):
         if row:
@@ -50,14 +49,13 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
 class Document:
     """The parts of the file. Ask for `shared` last: marker payloads add to its strings."""
 
-    def __init__(self, profile: Profile, typed: TypedColumn, notes: Notes) -> None:
+    def __init__(self, profile: Profile, typed: TypedColumn) -> None:
         self._profile = profile
         self._typed = typed
         self._string_fields = string_fields(profile.marker_schemas)
         self._names = dict(zip(profile.threads, track_names(profile), strict=True))
         colors = [category.color for category in profile.categories]
         self._default_category = colors.index("grey") if "grey" in colors else 0
-        report_losses(profile, "a processed profile", "weights labels", notes)
 
     @cached_property
     def _string_rows(self) -> dict[str, int]:

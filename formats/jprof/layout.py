@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from struct import Struct
 from typing import NamedTuple
 
@@ -51,3 +52,8 @@ def is_jprof(source: Source) -> bool:
         return False
     layout, records, end = best_layout(source.head)
     return len(records) > 2 or (bool(records) and not layout.is_malformed(source.head, end))
+
+
+def map_beside(log: Path) -> Path:
+    _, found, rest = log.name.partition("jprof-log")
+    return log.with_name("jprof-map" + (rest.partition(".")[0] if found else ""))

@@ -10,7 +10,7 @@ import numpy as np
 from profedit.errors import InputError, UsageError, reason
 from profedit.formats._reading.source import Source
 from profedit.formats._shared.options import ReadOptions
-from profedit.formats.jprof.layout import Layout, best_layout
+from profedit.formats.jprof.layout import Layout, best_layout, map_beside
 from profedit.model import Builder, Profile, Samples, Thread
 from profedit.model.chains import add_chains, groups
 from profedit.model.columns import Addresses, Ints
@@ -72,8 +72,7 @@ def _frames(builder: Builder, address: Addresses, biases: dict[int, str]) -> Int
 def _read_map(source: Source, layout: Layout) -> list[tuple[int, str]]:
     if source.path is None:
         raise InputError("a jprof log needs its jprof-map", "save both in one folder")
-    _, found, rest = source.path.name.partition("jprof-log")
-    path = source.path.with_name("jprof-map" + (rest.partition(".")[0] if found else ""))
+    path = map_beside(source.path)
     try:
         data, word = path.read_bytes(), layout.word
     except OSError as error:

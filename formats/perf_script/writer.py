@@ -12,7 +12,7 @@ import numpy as np
 from profedit.formats._reading.text_lines import Names
 from profedit.formats._shared.options import WriteOptions
 from profedit.formats._writing import fitting
-from profedit.formats._writing.losses import report_losses
+from profedit.formats._writing.losses import also_lost
 from profedit.formats._writing.repetition import as_plain_samples
 from profedit.formats.perf_script.places import category_of
 from profedit.formats.perf_script.syntax import BANNER, INLINED, LIBRARY_COMMENT, UNKNOWN
@@ -43,14 +43,8 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
         for thread in threads
     ]
     tasks, renumbered = _tasks(threads, names)
-    report_losses(
-        profile.replace(threads=[_without_period(thread) for thread in profile.threads]),
-        "perf script text",
-        "markers counters allocations lines labels weights",
-        notes,
-        f"the ids of {counted(renumbered, 'thread')}" if renumbered else "",
-        *names.losses(),
-    )
+    ids = f"the ids of {counted(renumbered, 'thread')}" if renumbered else ""
+    also_lost(notes, _lost_periods(profile), ids, *names.losses())
 
     yield BANNER + b"\n"
     for event in dict.fromkeys(events):
@@ -92,6 +86,19 @@ def _without_period(thread: Thread) -> Thread:
     weights = {m: column for m, column in thread.samples.weights.items() if m.name != PERIOD}
     weights = {SAMPLE_COUNT: weights[SAMPLE_COUNT]} | weights
     return thread.replace(samples=thread.samples.replace(weights=weights))
+
+
+def _lost_periods(profile: Profile) -> str:
+    """A line has room for a whole period of one sample, which a summed row does not give."""
+    tables = (thread.samples for thread in profile.threads)
+    lost = sum(
+        len(table)
+        for table in tables
+        if table.measure == SAMPLE_COUNT
+        and any(measure.name == PERIOD for measure in table.weights)
+        and _period(table) is None
+    )
+    return f"the periods of {counted(lost, 'row')}" if lost else ""
 
 
 def _with_periods(profile: Profile, notes: Notes) -> tuple[list[Thread], list[Floats]]:

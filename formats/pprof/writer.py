@@ -12,7 +12,7 @@ import numpy as np
 from profedit.formats._shared.details import details_of
 from profedit.formats._shared.options import WriteOptions
 from profedit.formats._writing import fitting
-from profedit.formats._writing.losses import report_losses
+from profedit.formats._writing.losses import also_lost
 from profedit.formats.pprof import schema
 from profedit.formats.pprof.locations import Locations, elf_build_id
 from profedit.formats.pprof.schema import Label
@@ -29,8 +29,7 @@ _SAMPLES_PER_CHUNK = 4096
 
 def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[bytes]:
     """Messages that are written end to end read as one, so the samples can go out in chunks."""
-    profile = fitting.summable(profile, notes)
-    report_losses(profile, "pprof", "markers counters allocations times", notes, _lost_ids(profile))
+    also_lost(notes, _lost_ids(profile))
     if unnamed := int(unnamed_frames(profile).sum()):
         remedy = "add --symbolicate to see their names in pprof"
         notes.info(

@@ -15,7 +15,7 @@ from profedit.formats._reading.periods import CLOCK_PERIOD, OFF_CPU, SWITCH_EVEN
 from profedit.formats._shared.details import details_of
 from profedit.formats._shared.options import WriteOptions
 from profedit.formats._writing import fitting
-from profedit.formats._writing.losses import report_losses
+from profedit.formats._writing.losses import also_lost
 from profedit.formats._writing.repetition import as_plain_samples
 from profedit.formats.simpleperf import schema
 from profedit.model import Library, Profile, Thread
@@ -36,8 +36,7 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
     profile = profile.replace(threads=list(map(_with_event, profile.threads)))
     entries, files, frame_loss = _call_chain_entries(profile)
     tids, thread_records, thread_loss = _thread_ids(profile.threads)
-    kinds = "markers counters allocations weights labels lines"
-    report_losses(profile, _FORMAT, kinds, notes, frame_loss, thread_loss)
+    also_lost(notes, frame_loss, thread_loss)
     profile = as_plain_samples(profile, _FORMAT, notes)
 
     sampled = [thread for thread in profile.threads if len(thread.samples)]

@@ -35,10 +35,9 @@ def rank(
     """The heaviest functions of all threads together."""
     import numpy as np
 
-    from profedit.formats._writing.fitting import summable
     from profedit.model.function_table import function_table
     from profedit.model.function_tree import ROOT, function_tree
-    from profedit.model.selection import sampled_events
+    from profedit.model.selection import sampled_events, summable
     from profedit.model.tables import SAMPLE_COUNT
 
     profile = summable(profile, notes)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import io
 import os
 import signal
@@ -15,6 +14,7 @@ from typing import NoReturn
 from profedit.cli.commands import build_parser, named_path
 from profedit.cli.console import Console
 from profedit.errors import ProfeditError, explain
+from profedit.pipeline.ownership import take_over_process
 
 INTERRUPTED = 130
 
@@ -48,8 +48,7 @@ def _own(argv: Sequence[str]) -> Sequence[str]:
 
 def run() -> NoReturn:
     """The installed command. It owns the process, so it may take liberties that `main` may not."""
-    gc.freeze()
-    gc.set_threshold(100_000)  # imports alone would start dozens of collections
+    take_over_process()
     _prepare_streams()
     # Unwind, so that a half-written draft is removed. What nohup ignores stays ignored.
     for stop in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):

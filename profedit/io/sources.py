@@ -1,35 +1,32 @@
-"""Open a file, URL or standard input, and unwrap its compression and archives."""
+"""Open a file, URL or standard input."""
 
 from __future__ import annotations
 
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, NamedTuple
 
-from profedit import formats
-from profedit.errors import InputError, NetworkError, UsageError, reason, suggestion
-from profedit.formats._reading.source import Source, peek
-from profedit.io.compression import codec_of_content, decompressed
+from profedit.errors import InputError, NetworkError, UsageError, reason
+from profedit.io.unwrapping import Unwrapper
 from profedit.io.web import Web, is_url, shown
 from profedit.notes import Notes
-
-if TYPE_CHECKING:
-    from profedit.limits import Unpacking
 
 Location = str | os.PathLike[str]
 """Text may be a path, a URL or `-`. A path object is always a file."""
 
 PROFILE_STORE = "https://storage.googleapis.com/profile-store"
 _SHARED_LINK = re.compile(r"(?:https?://)?profiler\.firefox\.com/public/([^/?#]+)", re.IGNORECASE)
-_OTHER_WRAPPINGS = {
-    "an xz file": rb"\xfd7zXZ\0",
-    "a bzip2 file": rb"BZh\d1AY&SY",
-    "a tar archive": rb"(?s).{257}ustar(\x0000|  \0)",
-}
+
+
+class Content(NamedTuple):
+    name: str
+    chunks: Iterator[bytes]
+    """The first is at least as long as the head that was asked for, unless it is the only one."""
+    path: Path | None = None
 
 
 def url_of_hash(profile_hash: str) -> str:
@@ -61,18 +58,23 @@ def display_name(location: Location) -> str:
 
 
 @contextmanager
-def open_source(location: Location, member: str | None, notes: Notes) -> Iterator[Source]:
-    """Errors from inside the block get the source's name."""
-    from profedit.limits import Unpacking
-
-    place, name, account = resolve(location), display_name(location), Unpacking()
+def open_source(
+    location: Location,
+    member: str | None,
+    head_size: int,
+    is_profile: Callable[[Content], bool],
+    notes: Notes,
+) -> Iterator[Content]:
+    """`is_profile` picks from an archive. Errors from inside the block get the source's name."""
+    place, name = resolve(location), display_name(location)
+    unwrapper = Unwrapper(head_size, lambda name, chunks: is_profile(Content(name, chunks)))
     try:
         with _open(place, notes) as stream:
-            chunks, inner_name = _unwrapped(account.reading(_chunks_of(stream)), member, account)
+            chunks, inner_name = unwrapper.open(stream, member)
             if member is not None and inner_name is None:
                 raise UsageError("--member chooses from a zip archive, and this is none", file=name)
             name = f"{name} ({inner_name})" if inner_name else name
-            yield Source(name, chunks, notes, place if isinstance(place, Path) else None)
+            yield Content(name, chunks, place if isinstance(place, Path) else None)
     except InputError as error:
         error.file = error.file or name
         raise
@@ -96,83 +98,3 @@ def _open(place: str | Path, notes: Notes) -> Iterator[IO[bytes]]:
                 raise NetworkError("the server answered 404 Not Found", remedy, file=shown(place))
             file.seek(0)
             yield file
-
-
-def _chunks_of(stream: IO[bytes]) -> Iterator[bytes]:
-    return iter(lambda: stream.read(1 << 20), b"")
-
-
-def _unwrapped(
-    chunks: Iterator[bytes], member: str | None, account: Unpacking, layers: int = 0
-) -> tuple[Iterator[bytes], str | None]:
-    """The innermost content, and the name of the zip member that it came from."""
-    from profedit.limits import NESTING
-
-    head, chunks = peek(chunks, 512)
-    codec, is_zip = codec_of_content(head), head[:4] in (b"PK\x03\x04", b"PK\x05\x06")
-    if codec or is_zip:
-        NESTING.check(layers + 1)
-    if codec:
-        return _unwrapped(
-            account.producing(decompressed(chunks, codec)), member, account, layers + 1
-        )
-    if is_zip:
-        return _from_zip(chunks, member, account, layers + 1)
-    for kind, start in _OTHER_WRAPPINGS.items():
-        if re.match(start, head):
-            raise InputError(f"it is {kind}", "unpack it first; profedit opens gzip, zstd and zip")
-    return chunks, None
-
-
-def _from_zip(
-    chunks: Iterator[bytes], member: str | None, account: Unpacking, layers: int
-) -> tuple[Iterator[bytes], str]:
-    import io
-    import zipfile
-
-    from profedit.limits import LimitError, check_zip_member
-
-    with _zip_errors():
-        archive = zipfile.ZipFile(io.BytesIO(b"".join(chunks)))
-
-    def content(name: str) -> Iterator[bytes]:
-        check_zip_member(archive.getinfo(name).compress_type)
-        with _zip_errors(), archive.open(name) as stream:
-            yield from account.producing(_chunks_of(stream))
-
-    def may_be_profile(name: str) -> bool:
-        try:
-            inner, _ = _unwrapped(content(name), None, account, layers)
-            return formats.recognise(Source(name, inner, Notes())) is not None
-        except LimitError:
-            raise
-        except InputError:
-            return True  # a damaged profile must not be passed over for another
-
-    files = [name for name in archive.namelist() if not name.endswith("/")]
-    if member is None:
-        found = [name for name in files if not re.search(r"(^|/)(\._|__MACOSX/)", name)]
-        found = found if len(found) == 1 else list(filter(may_be_profile, found))
-        if not found:
-            raise InputError("the zip archive holds no profile in a known format")
-        if len(found) > 1:
-            problem = f"the zip archive holds {len(found)} profiles: {', '.join(found)}"
-            raise InputError(problem, "choose one with --member NAME")
-        member = found[0]
-    elif member not in files:
-        raise InputError(f"the zip archive has no member {member!r}", suggestion(member, files))
-    return _unwrapped(content(member), None, account, layers)[0], member
-
-
-@contextmanager
-def _zip_errors() -> Iterator[None]:
-    import zipfile
-    import zlib
-
-    try:
-        yield
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
-        problem = f"the zip archive is cut off or damaged ({error})"
-        raise InputError(problem, "download it again") from error
-    except RuntimeError as error:  # a password, or a method that Python lacks
-        raise InputError(f"cannot unpack the zip archive ({error})", "unpack it first") from error

@@ -126,10 +126,3 @@ def _outermost(function: Ints, size: Ints) -> Mask:
     outermost = np.empty(len(function), bool)
     outermost[order] = start >= np.append(0, reach[:-1])
     return outermost
-
-
-def widest(widths: Floats, most: int) -> Mask:
-    """At most that many nodes, the root among them, and with each node its parent."""
-    kept = np.zeros(len(widths), bool)
-    kept[np.argsort(-widths, kind="stable")[:most]] = True
-    return kept

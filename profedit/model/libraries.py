@@ -15,8 +15,6 @@ from profedit.model.stacks import stack_weights
 _PLACEHOLDER = re.compile(
     r"0x[0-9a-fA-F]+|<unknown at .*>|\[unknown\]|fun_[0-9a-f]+|.+\[\+[0-9a-f]+\]"
 )
-_NAMES_ONLY = ("folded", "speedscope")
-"""They give no named frame a library, so nothing tells which are native, and all count."""
 
 
 def breakpad_id(build_id: bytes, little_endian: bool = True) -> str:
@@ -54,7 +52,7 @@ def native_weights(profile: Profile) -> tuple[Floats, Floats]:
     frames, weights = profile.frames, frame_weights(profile)
     counted = (frames.inline_depth == 0) & ~profile.funcs.is_js[frames.func]
     unnamed = _with_placeholders(profile, counted)
-    if profile.origin.format not in _NAMES_ONLY or not unnamed.any():
+    if not profile.origin.names_only or not unnamed.any():
         counted = unnamed | counted & (frames.library != NONE)
     return weights * counted, weights * unnamed
 

@@ -52,6 +52,8 @@ class Origin(NamedTuple):
     version: int | None = None
     paths: tuple[Path, ...] = ()
     """The files that it was read from, beside which its symbols may lie."""
+    names_only: bool = False
+    """Its format gives no named frame a library, so nothing tells which frames are native."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,8 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+import numpy as np
+
+from profedit.errors import OutputError
 from profedit.model.profile import Profile, Thread
 from profedit.model.references import with_threads
+from profedit.model.tables import SAMPLE_COUNT
+from profedit.notes import Notes, counted
 
 
 def sampled_events(profile: Profile) -> list[str]:
@@ -30,3 +35,28 @@ def process_names(profile: Profile) -> dict[str, str]:
     for thread in sorted(profile.threads, key=lambda t: (not t.process_name, not t.is_main)):
         names.setdefault(thread.pid, thread.process_name or thread.name)
     return names
+
+
+def summable(profile: Profile, notes: Notes) -> Profile:
+    """For output that adds threads together: only the first event, and a single unit."""
+    if len(events := sampled_events(profile)) > 1:
+        kept = with_event(profile, events[0])
+        lost = _sample_count(profile) - _sample_count(kept)
+        others = f"{counted(lost, 'sample')} of {', '.join(map(str, events[1:]))}"
+        notes.warn(
+            "events-dropped",
+            f"took the event {events[0]} and left out {others}; choose with --event",
+            lost,
+        )
+        profile = kept
+    units = dict.fromkeys(t.samples.measure.unit for t in profile.threads if len(t.samples))
+    if len(units) > 1:
+        problem = f"threads weighed in {' and '.join(units)} cannot be added together"
+        raise OutputError(problem, "keep the threads of one unit, or write a format with threads")
+    return profile
+
+
+def _sample_count(profile: Profile) -> float:
+    """A row may stand for many samples, where it says so."""
+    tables = (thread.samples for thread in profile.threads)
+    return float(sum(np.nansum(table.weights.get(SAMPLE_COUNT, len(table))) for table in tables))

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from profedit import formats
 from profedit.errors import OutputError
+from profedit.formats._shared.declaration import Format, Holds
 from profedit.formats._shared.options import WriteOptions
 from profedit.io.compression import Codec, codec_of_name, compressed
 from profedit.notes import Notes
@@ -19,7 +21,7 @@ _ALL_IN_ONE = 1e12
 
 
 class Encoding(NamedTuple):
-    format: formats.Format
+    format: Format
     codec: Codec | None
     options: WriteOptions
 
@@ -29,16 +31,28 @@ class Encoding(NamedTuple):
         if format:
             return cls(formats.named(format, formats.WRITABLE), codec, options)
         if not (writer := formats.for_file_name(name.removesuffix(codec.suffix if codec else ""))):
-            writer = formats.WRITABLE["processed"]
+            writer = formats.DEFAULT_OUTPUT
             message = "the output's name says no format, so it gets processed JSON"
             notes.info("default-format", f"{message} (see --output-format)")
         return cls(writer, codec, options)
 
     def chunks(self, profile: Profile, notes: Notes) -> Iterator[bytes]:
-        from profedit.model.compaction import compact
-
-        chunks = self.format.write(compact(profile), self.options, notes)
+        chunks = self._plain_chunks(profile, notes)
         return compressed(chunks, self.codec) if self.codec else chunks
+
+    def _plain_chunks(self, profile: Profile, notes: Notes) -> Iterator[bytes]:
+        from profedit.formats._writing.losses import Losses
+        from profedit.model.compaction import compact
+        from profedit.model.selection import summable
+
+        assert self.format.writer
+        profile = compact(profile)
+        if Holds.EVENTS not in self.format.holds:
+            profile = summable(profile, notes)
+        losses = Losses(profile, self.format, self.options, notes)
+        writer = import_module(self.format.writer, formats.__name__)
+        yield from writer.write(profile, self.options, losses)
+        losses.report()
 
     def chunks_within(self, limit: int, profile: Profile, notes: Notes) -> Iterator[bytes]:
         """Downsample about as little as makes it fit."""

@@ -6,15 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from profedit import pipeline
+from profedit import formats, pipeline
 from profedit.analysis.comparison.runs import Run, run_of
 from profedit.edits.declaration import Edit
 from profedit.errors import InputError, ProfeditError
 from profedit.io import sources
 from profedit.notes import Note, Notes
-
-_COMPANIONS = (".syms.json", "jprof-map")
-"""Files that a reader finds beside its profile."""
 
 
 class _Once(Notes):
@@ -40,7 +37,7 @@ def locations(side: str) -> Sequence[sources.Location]:
     files = [
         path
         for path in sorted(place.iterdir())
-        if not (path.is_dir() or path.name.startswith(".") or path.name.endswith(_COMPANIONS))
+        if not (path.is_dir() or path.name.startswith(".") or formats.is_companion(path.name))
     ]
     if not files:
         raise InputError("the folder has no files", "put a profile of each run in it", file=side)

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from profedit.analysis.pruning import prune
 from profedit.model import forest
 from profedit.model.columns import Floats
 from profedit.model.function_table import function_table
-from profedit.model.function_tree import ROOT, FunctionTree, widest
+from profedit.model.function_tree import FunctionTree
 from profedit.notes import Notes
 from profedit.report.colours import Colouring, Swatch, colour, swatch
 from profedit.report.html import MOST_NODES
@@ -73,10 +74,9 @@ def svg(sides: Sides, title: str, subtitle: str, notes: Notes) -> bytes:
 def html(sides: Sides, notes: Notes, **texts: Any) -> bytes:
     """`texts` fill the template."""
     tree, widths = sides.tree, sides.widths()
-    kept = widest(widths, MOST_NODES) & (widths > 0)
-    kept[ROOT] = True
+    kept, _, pruned = prune(widths, MOST_NODES)
     pruning = ""
-    if pruned := int(np.count_nonzero(widths[~kept])):
+    if pruned:
         message = f"the flame graph leaves out the {pruned:,} lightest call paths"
         notes.info("pruned", f"{message}; the table counts them all", pruned)
         pruning = f"Pruned: {message}."

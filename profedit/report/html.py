@@ -8,18 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from profedit.formats._shared.options import WriteOptions
-from profedit.formats._writing.losses import report_losses
+from profedit.analysis.pruning import prune
 from profedit.model import Measure, Profile, Thread
 from profedit.model.columns import Floats, Ints
-from profedit.model.function_tree import ROOT, FunctionTree, function_tree, widest
+from profedit.model.function_tree import FunctionTree, function_tree
 from profedit.model.selection import process_names
 from profedit.model.tables import MILLISECONDS_PER
 from profedit.model.timing import profile_range
 from profedit.notes import Notes, counted
 from profedit.report.colours import colouring
 from profedit.report.packing import Leaves, pack
-from profedit.report.rendering import render, unit_name
+from profedit.report.rendering import Options, render, unit_name
 
 MOST_NODES = 1_000_000
 _YEAR_2000, _YEAR_3000 = 946_684_800_000, 32_503_680_000_000
@@ -27,8 +26,7 @@ Kind = tuple[str | None, Measure]
 """Only tracks of one event and measure may be added together."""
 
 
-def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[bytes]:
-    report_losses(profile, "the report", "markers counters allocations times weights labels", notes)
+def write(profile: Profile, options: Options, notes: Notes) -> Iterator[bytes]:
     threads = [thread for thread in profile.threads if len(thread.samples)]
     kinds: dict[Kind, int] = {}
     kind_of = [kinds.setdefault((t.event, t.samples.measure), len(kinds)) for t in threads]
@@ -36,10 +34,7 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
     leaves = Leaves.of(tree, [thread.samples for thread in threads])
     leaves = leaves.take(leaves.weight != 0)
     importance = _importance(tree, leaves, np.array(kind_of, np.intp))
-    kept = widest(importance, MOST_NODES) & (importance > 0)
-    kept[ROOT] = True
-
-    paths, pruned = (int(np.count_nonzero(part)) for part in (importance[1:], importance[~kept]))
+    kept, paths, pruned = prune(importance, MOST_NODES)
     pruning = f"Nothing was pruned: the file holds {counted(paths, 'call path')}."
     if pruned:
         message = f"the flame graph leaves out the {pruned:,} lightest of {paths:,} call paths"

@@ -6,7 +6,7 @@ import re
 from base64 import b64encode
 from hashlib import sha256
 from importlib.resources import files
-from typing import Any
+from typing import Any, Protocol
 
 import jinja2
 from markupsafe import Markup
@@ -14,6 +14,13 @@ from markupsafe import Markup
 from profedit.model import Measure
 
 _NOT_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+class Options(Protocol):
+    """What reports take from the choices that every writer is given."""
+
+    @property
+    def show_file_line(self) -> bool: ...
 
 
 def render(template: str, **values: Any) -> bytes:

@@ -7,17 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profedit.formats._shared.options import WriteOptions
-from profedit.formats._writing.fitting import summable
-from profedit.formats._writing.losses import report_losses
+from profedit.analysis.pruning import prune
 from profedit.model import Profile, forest
 from profedit.model.columns import Floats
-from profedit.model.function_tree import ROOT, FunctionTree, function_tree, widest
+from profedit.model.function_tree import ROOT, FunctionTree, function_tree
 from profedit.model.selection import sampled_events
 from profedit.model.tables import SAMPLE_COUNT
 from profedit.notes import Notes
 from profedit.report.colours import Colouring, colouring
-from profedit.report.rendering import render, unit_name
+from profedit.report.rendering import Options, render, unit_name
 
 MOST_BOXES, MOST_ROWS, LEAST_SHARE = 15_000, 400, 1e-4
 _WIDTH, _MARGIN, _ROW, _LETTER = 1200, 16, 17, 6.7
@@ -34,10 +32,7 @@ class _Box(NamedTuple):
     details: str
 
 
-def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[bytes]:
-    profile = summable(profile, notes)
-    lost = "threads markers counters allocations times weights labels"
-    report_losses(profile, "a flame graph", lost, notes)
+def write(profile: Profile, options: Options, notes: Notes) -> Iterator[bytes]:
     tables = [thread.samples for thread in profile.threads if len(thread.samples)]
     measure = tables[0].measure if tables else SAMPLE_COUNT
     tree = function_tree(profile, by_line=options.show_file_line)
@@ -70,9 +65,9 @@ def flame_graph(
     """Draw the root at the top. No node may be narrower than its children together."""
     row, whole = forest.depths(tree.parent), widths[ROOT] or 1
     fits = (row < MOST_ROWS) & (widths >= LEAST_SHARE * whole)
-    nodes = np.flatnonzero(fits & widest(np.where(fits, widths, 0), MOST_BOXES))
-    paths, pruning = np.count_nonzero(widths[1:]), ""
-    if pruned := int(np.count_nonzero(widths)) - len(nodes):
+    kept, paths, pruned = prune(widths, MOST_BOXES, fits)
+    nodes, pruning = np.flatnonzero(kept & fits), ""
+    if pruned:
         pruning = f"{pruned:,} of {paths:,} call paths are too narrow or too deep to be drawn"
         notes.info("pruned", f"{pruning}; an .html report shows more", pruned)
     x = tree.offsets(widths)

@@ -7,8 +7,8 @@ from functools import cache
 import zstandard
 
 import profedit
-from profedit import formats
-from profedit.model.compaction import compact
+from profedit.formats._shared.options import WriteOptions
+from profedit.pipeline.encoding import Encoding
 from support.text import load_text
 
 KERNEL, USER = 2**64 - 128, 2**64 - 512
@@ -192,8 +192,8 @@ def dhat():
 
 
 def written(profile, format):
-    notes, options = profedit.Notes(), formats.WriteOptions()
-    return b"".join(formats.WRITABLE[format].write(compact(profile), options, notes))
+    notes = profedit.Notes()
+    return b"".join(Encoding.choose("", format, WriteOptions(), notes).chunks(profile, notes))
 
 
 @cache

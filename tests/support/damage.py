@@ -9,7 +9,8 @@ import pytest
 from profedit import Notes, formats
 from profedit.errors import InputError
 from profedit.formats._json.lazy_json import within
-from profedit.model.validation import validate
+from profedit.formats._shared.options import ReadOptions
+from profedit.pipeline import loading
 
 ODD_VALUES = [
     None,
@@ -73,7 +74,7 @@ def assert_damage_is_handled(path, format):
     def read(data):
         source = formats.Source("damaged", iter([data]), Notes())
         with within(""):
-            validate(formats.READABLE[format].read(source, formats.ReadOptions(), Notes()))
+            loading.read(source, formats.READABLE[format], ReadOptions(), Notes())
 
     whole, chance = path.read_bytes(), random.Random(0)
     read(whole)

@@ -9,11 +9,11 @@ import numpy as np
 from profedit.analysis.comparison.names import UNNAMED, Identity, identity
 from profedit.analysis.comparison.scales import Scale, weigh
 from profedit.errors import InputError, OutputError
-from profedit.formats._writing.fitting import summable
 from profedit.model import NONE, Profile, forest
 from profedit.model.calltree import func_names
 from profedit.model.columns import Floats, Ints, follow
 from profedit.model.libraries import is_placeholder
+from profedit.model.selection import summable
 from profedit.notes import Notes
 
 

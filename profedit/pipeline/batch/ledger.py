@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from profedit import __version__
+from profedit import __version__, formats
 from profedit.io.sinks import open_sink
 from profedit.io.user_files import url_and_path
 from profedit.notes import Note
@@ -69,9 +69,7 @@ def input_digest(path: Path) -> str:
     """Of the file, and of those beside it that are read with it."""
     if not (digest := digest_of(path)):
         return ""
-    maps = path.parent.glob("jprof-map*") if "jprof-log" in path.name else ()
-    companions = {path.with_suffix(".syms.json"), path.with_name("jprof-map"), *maps}
-    return digest + "".join(map(digest_of, sorted(companions)))
+    return digest + "".join(map(digest_of, formats.companions_of(path)))
 
 
 def fingerprint(edits: list[tuple[str, list[str]]], options: dict[str, Any], out: Path) -> str:

@@ -18,7 +18,6 @@ from profedit.io import sources
 from profedit.io.sinks import file_name
 from profedit.notes import Notes
 
-_COMPANIONS = ("*.syms.json", "jprof-map*")
 _SUFFIXES = {".txt", ".data", ".log", ".sym", *(s for f in formats.FORMATS for s in f.suffixes)}
 _ENDING = re.compile(rf"(?i)(?<=.)({'|'.join(map(re.escape, _SUFFIXES))})?(\.gz|\.zst|\.zip)?$")
 
@@ -90,9 +89,8 @@ def _files_in(
                 notes.info("link-not-followed", f"{link} is a link; name it to have it searched")
         for name in sorted(names):
             fits = not patterns or any(fnmatch(name, pattern) for pattern in patterns)
-            is_companion = any(fnmatch(name, pattern) for pattern in _COMPANIONS)
             path = Path(folder, name)
-            if fits and not is_companion and is_wanted(path) and not path.is_fifo():
+            if fits and not formats.is_companion(name) and is_wanted(path) and not path.is_fifo():
                 yield path
 
 

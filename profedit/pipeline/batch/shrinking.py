@@ -6,6 +6,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from profedit.formats._shared.declaration import Holds
 from profedit.formats._shared.options import WriteOptions
 from profedit.model import Profile, Samples, Thread
 from profedit.model.compaction import compact, first_equal_cells
@@ -13,18 +14,19 @@ from profedit.notes import Notes
 from profedit.pipeline.encoding import Encoding
 from profedit.transforms.thread_sum import sum_threads
 
-_WITHOUT_THREADS = ("folded", "svg")
-_WITHOUT_TIMES = (*_WITHOUT_THREADS, "pprof")
+_BEYOND_SUMS = Holds.ROWS | Holds.TIMES | Holds.MARKERS | Holds.COUNTERS | Holds.ALLOCATIONS
 
 
 def shrink(profile: Profile, output: str, merges_threads: bool, notes: Notes) -> Profile:
-    name = Encoding.choose(output, None, WriteOptions(), Notes()).format.name
-    if name in _WITHOUT_TIMES:
-        profile = _only_weights(profile, name, notes)
+    format = Encoding.choose(output, None, WriteOptions(), Notes()).format
+    is_sum = not format.holds & _BEYOND_SUMS
+    if is_sum:
+        profile = _only_weights(profile, format.name, notes)
     if merges_threads:
         profile = sum_threads(profile, Notes())  # each input has had its notes
-    threads = _joined_by_name(profile.threads) if name in _WITHOUT_THREADS else profile.threads
-    profile = compact(profile.replace(threads=threads))
+    if is_sum and Holds.THREADS not in format.holds:
+        profile = profile.replace(threads=_joined_by_name(profile.threads))
+    profile = compact(profile)
     return profile.replace(threads=[t.replace(samples=_summed(t.samples)) for t in profile.threads])
 
 

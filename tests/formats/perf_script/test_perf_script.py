@@ -270,6 +270,7 @@ def test_a_file_read_in_halves_gives_the_same(monkeypatch):
     text = "".join(map(record, range(1, 60))) + "t 1 5.1"
     whole, notes = load_text(text)
     monkeypatch.setattr("profedit.formats._reading.second_core.WORTH_A_PROCESS", 100)
+    monkeypatch.setattr("profedit.formats._reading.second_core.is_allowed", True)
     absorbed, absorb = [], Scanner.absorb
     monkeypatch.setattr(Scanner, "absorb", lambda *both: absorbed.append(absorb(*both)))
     halved, same_notes = load_text(text)

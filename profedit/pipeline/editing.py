@@ -1,0 +1,38 @@
+"""Merge profiles, and apply edits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from profedit.errors import UsageError
+from profedit.notes import LoggedNotes, Notes
+from profedit.pipeline.ownership import collector_paused
+
+if TYPE_CHECKING:
+    from profedit.edits.declaration import Edit
+    from profedit.model import Profile
+
+
+def merge(
+    profiles: Sequence[Profile], *, names: Sequence[str] = (), notes: Notes | None = None
+) -> Profile:
+    """Join profiles into one, with their threads apart. `names` are for the messages."""
+    from profedit.transforms.combination import combine
+
+    if not profiles:
+        raise UsageError("there is no profile to merge")
+    if len(profiles) == 1:
+        return profiles[0]
+    names = names or [f"input {number + 1}" for number in range(len(profiles))]
+    with collector_paused():
+        return combine(profiles, names, notes or LoggedNotes())
+
+
+def edit(profile: Profile, *edits: Edit, notes: Notes | None = None) -> Profile:
+    """Apply edits from `profedit.edits` in the order given. `profile` stays as it is."""
+    notes = notes or LoggedNotes()
+    with collector_paused():
+        for step in edits:
+            profile = step(profile, notes)
+    return profile

@@ -1,0 +1,57 @@
+"""Write a profile whole, or not at all."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from profedit.errors import GateError
+from profedit.formats._shared.options import WriteOptions
+from profedit.io.quantities import byte_count
+from profedit.io.sinks import check_writable, open_sink
+from profedit.io.sources import Location
+from profedit.notes import LoggedNotes, Notes, counted
+from profedit.pipeline.encoding import Encoding
+from profedit.pipeline.ownership import collector_paused
+
+if TYPE_CHECKING:
+    from profedit.model import Profile
+
+
+def save(
+    profile: Profile,
+    target: Location,
+    *,
+    format: str | None = None,
+    thread_roots: bool = False,
+    annotate: bool = False,
+    show_file_line: bool = False,
+    max_size: int | str | None = None,
+    strict: bool = False,
+    notes: Notes | None = None,
+) -> None:
+    """Write a profile to a path or `-`. Without `format`, the name tells it.
+
+    `thread_roots` and `annotate` add thread names and `_[k]` marks to folded stacks.
+    `show_file_line` adds source places to reports. `max_size` downsamples until the output fits.
+    With `strict`, any warning in `notes` raises GateError, and nothing is written.
+    """
+    notes = notes or LoggedNotes()
+    options = WriteOptions(thread_roots, annotate, show_file_line)
+    encoding = Encoding.choose(os.fspath(target), format, options, notes)
+    check_writable(target)
+    with collector_paused():
+        if max_size is None:
+            chunks = encoding.chunks(profile, notes)
+        else:
+            chunks = encoding.chunks_within(byte_count(max_size), profile, notes)
+        if strict:  # a writer may warn at its very end, and a pipe cannot be taken back
+            chunks = iter(list(chunks))
+            refuse_warnings(notes)
+        with open_sink(target) as sink:
+            sink.writelines(chunks)
+
+
+def refuse_warnings(notes: Notes) -> None:
+    if warnings := len(notes.warnings):
+        raise GateError(f"{counted(warnings, 'warning')} under --strict, so nothing was written")
