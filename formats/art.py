@@ -11,6 +11,7 @@ import numpy as np
 
 from profedit.errors import InputError
 from profedit.formats._reading.source import Source
+from profedit.formats._reading.spans import replay
 from profedit.formats._shared.options import ReadOptions
 from profedit.model import NONE, Builder, Measure, Profile, Samples, Thread
 from profedit.model.columns import AnyColumn, Ints
@@ -31,6 +32,10 @@ _ITEM_HEADS = {
     _SUMMARY: struct.Struct("<3xI"),
 }
 """In a stream, these follow a thread id of 0. Each ends with the length of its text."""
+_THREAD_LINE = re.compile(r" *(-?[0-9]{1,18}) *(?:\t(.*)|$)")
+_METHOD_LINE = re.compile(
+    r" *((?:0[xX])?[0-9a-fA-F]+) *\t([^\t]*)\t([^\t]*)(?:\t[^\t]*\t([^\t]*))?"
+)
 _ACTION_BITS = 3
 """Of a record's method: 0 enters it, 1 returns from it and 2 leaves it by an exception."""
 _CATEGORIES = (
@@ -52,19 +57,23 @@ class _Key:
 
     def add(self, text: bytes | bytearray, section: str = "") -> None:
         for line in filter(None, text.decode(errors="replace").split("\n")):
-            try:
-                if line.startswith("*"):
-                    section = line
-                elif section == "*threads":
-                    tid, _, name = line.partition("\t")
-                    self.threads[int(tid)] = name
-                elif section == "*methods":
-                    number, owner, name, *rest = line.split("\t")
-                    self.methods[int(number, 16)] = f"{owner}.{name}", "".join(rest[1:2])
-                elif "=" in line:
-                    self.settings.update([line.partition("=")[::2]])
-            except ValueError as error:
-                raise InputError(f"cannot read {line!r:.80}", DAMAGED, place=section) from error
+            if line.startswith("*"):
+                section = line
+            elif section == "*threads":
+                tid, name = _fields(_THREAD_LINE, line, "a thread's id and name", section)
+                self.threads[int(tid)] = name
+            elif section == "*methods":
+                expected = "a method's id, class and name"
+                number, owner, name, file = _fields(_METHOD_LINE, line, expected, section)
+                self.methods[int(number, 16)] = f"{owner}.{name}", file
+            elif "=" in line:
+                self.settings.update([line.partition("=")[::2]])
+
+
+def _fields(pattern: re.Pattern[str], line: str, expected: str, section: str) -> tuple[str, ...]:
+    if not (match := pattern.match(line)):
+        raise InputError(f"cannot read {line!r:.80} as {expected}", DAMAGED, place=section)
+    return match.groups("")
 
 
 def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
@@ -172,35 +181,18 @@ class _Calls:
 
     def samples(self, records: AnyColumn, interval: int) -> Samples:
         """One for each stretch between two records. The last stack lasts an interval."""
-        stack = np.array(self._stacks(records["method"].tolist()), np.int32)
+        method = records["method"].astype(np.int64)
+        steps = np.where(method & _ACTION_BITS, ~(method & ~_ACTION_BITS), method)
+        calls = replay(self.builder, steps.tolist(), self._frame)
+        # Such a return's call came before the trace began, or the returns above it are missing.
+        self._unmatched += len(calls.unmatched)
+        self._unfinished += bool(calls.still_open)
         time = _unwrapped(records["time"])
         measure = CPU_TIME if self._key.settings.get("clock") == "thread-cpu" else DURATION
         weights = {measure: np.append(np.diff(time), interval) / 1000}
         if "cpu" in (records.dtype.names or ()):
             weights[CPU_TIME] = np.append(np.diff(_unwrapped(records["cpu"])), 0) / 1000
-        samples = Samples.of(len(stack), stack=stack, time=time / 1000, weights=weights)
-        return samples.take((stack != NONE) & np.any([*weights.values()], axis=0))
-
-    def _stacks(self, methods: list[int]) -> list[int]:
-        """The stack after each record."""
-        add, frame = self.builder.stacks.add, self._frame
-        open_methods: list[int] = []
-        open_stacks, after = [NONE], []
-        for method in methods:
-            if not method & _ACTION_BITS:
-                open_methods.append(method)
-                open_stacks.append(add(open_stacks[-1], frame(method)))
-            elif open_methods and open_methods[-1] == method & ~_ACTION_BITS:
-                open_methods.pop()
-                open_stacks.pop()
-            else:  # its call came before the trace began, or the returns above it are missing
-                self._unmatched += 1
-                if (left := method & ~_ACTION_BITS) in open_methods:
-                    closed = open_methods[::-1].index(left) + 1
-                    del open_methods[-closed:], open_stacks[-closed:]
-            after.append(open_stacks[-1])
-        self._unfinished += bool(open_methods)
-        return after
+        return calls.samples(time / 1000, weights)
 
     def _new_frame(self, method: int) -> int:
         builder = self.builder

@@ -15,7 +15,7 @@ from profedit.formats._json import lazy_json
 from profedit.formats._json.json_columns import dumps, numbers
 from profedit.formats._json.typed_json import Number, typed
 from profedit.formats._reading.source import Source
-from profedit.formats._reading.spans import SpanRecorder
+from profedit.formats._reading.spans import replay
 from profedit.formats._shared.event_tracks import listing_key, track_names, with_events_of_key
 from profedit.formats._shared.options import ReadOptions, WriteOptions
 from profedit.formats._writing.losses import also_lost
@@ -135,24 +135,23 @@ def _sampled(builder: Builder, frames: dict[int, int], head: _Heading, body: _Sa
 def _evented(
     builder: Builder, frames: dict[int, int], head: _Heading, events: list[_Event], notes: Notes
 ) -> Samples:
-    recorder, now = SpanRecorder(builder), -np.inf
+    steps, now = [], -np.inf
     for row, event in enumerate(events):
         if (frame := frames.get(event.frame)) is None:
             raise _unknown_frame(event.frame, frames, f"events[{row}]")
         if event.at < now:
             raise InputError("it comes before the last event", DAMAGED, place=f"events[{row}]")
         now = event.at
-        if event.type == "O":
-            recorder.enter(frame, now)
-        elif recorder.open_frames[-1:] == [frame]:
-            recorder.leave(now)
-        else:
-            problem = f"it closes frame {event.frame}, which is not the innermost open one"
-            raise InputError(problem, DAMAGED, place=f"events[{row}]")
-    if unclosed := len(recorder.open_frames):
+        steps.append(frame if event.type == "O" else ~frame)
+    calls = replay(builder, steps, lambda frame: frame)
+    for row in calls.unmatched:
+        problem = f"it closes frame {events[row].frame}, which is not the innermost open one"
+        raise InputError(problem, DAMAGED, place=f"events[{row}]")
+    if unclosed := calls.still_open:
         message = f"{head.name!r} never closes {counted(unclosed, 'frame')}: closed at its end"
         notes.warn("spans-unfinished", message, unclosed)
-    return recorder.finish(head.end_value, measure=_MEASURES[head.unit])
+    time = np.array([event.at for event in events])
+    return calls.samples(time, {_MEASURES[head.unit]: np.diff(time, append=head.end_value)})
 
 
 def _usual_duration(threads: list[Thread]) -> float:

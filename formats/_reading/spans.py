@@ -2,52 +2,49 @@
 
 from __future__ import annotations
 
-from profedit.model import NONE, Builder, Samples
-from profedit.model.tables import DURATION, Measure
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from profedit.model import NONE, Builder, Measure, Samples
+from profedit.model.columns import Floats, Ints
 
 
-class SpanRecorder:
-    """Give it events in order of time. Each stretch between two becomes one sample."""
+class Replay(NamedTuple):
+    stack: Ints
+    """After each step."""
+    unmatched: list[int]
+    """The rows of the steps that left something other than the innermost open call."""
+    still_open: int
 
-    def __init__(self, builder: Builder) -> None:
-        self._add_stack = builder.stacks.add
-        self.open_frames: list[int] = []
-        """Outermost first."""
-        self._open_stacks = [NONE]
-        self._now = 0.0
-        self._stacks: list[int] = []
-        self._starts: list[float] = []
-        self._lengths: list[float] = []
+    def samples(self, time: Floats, weights: dict[Measure, Floats]) -> Samples:
+        """One for each step after which a call is open, if its stretch weighs anything."""
+        samples = Samples.of(len(self.stack), stack=self.stack, time=time, weights=weights)
+        is_weighty = np.any([weight > 0 for weight in weights.values()], axis=0)
+        return samples.take((self.stack != NONE) & is_weighty)
 
-    def enter(self, frame: int, time: float) -> None:
-        self._advance(time)
-        self.open_frames.append(frame)
-        self._open_stacks.append(self._add_stack(self._open_stacks[-1], frame))
 
-    def leave(self, time: float) -> None:
-        """Close the innermost open frame."""
-        self._advance(time)
-        self.open_frames.pop()
-        self._open_stacks.pop()
+def replay(builder: Builder, steps: Iterable[int], frame_of: Callable[[int], int]) -> Replay:
+    """A step is a call's number to enter it, or `~number` to leave it.
 
-    def finish(self, end: float, ticks_per_ms: float = 1, measure: Measure = DURATION) -> Samples:
-        """Frames that are still open last until `end`."""
-        self._advance(end)
-        samples = Samples.of(
-            len(self._stacks),
-            stack=self._stacks,
-            time=self._starts,
-            weights={measure: self._lengths},
-        )
-        assert samples.time is not None
-        weights = {measure: samples.weight / ticks_per_ms}
-        return samples.replace(time=samples.time / ticks_per_ms, weights=weights)
-
-    def _advance(self, time: float) -> None:
-        if not self.open_frames:
-            self._now = time
-        elif time > self._now:
-            self._stacks.append(self._open_stacks[-1])
-            self._starts.append(self._now)
-            self._lengths.append(time - self._now)
-            self._now = time
+    Leaving a call leaves those inside it too. Leaving one that is not open changes nothing.
+    """
+    add = builder.stacks.add
+    open_calls: list[int] = []
+    after: list[int] = []
+    open_stacks, unmatched = [NONE], []
+    for step in steps:
+        if step >= 0:
+            open_calls.append(step)
+            open_stacks.append(add(open_stacks[-1], frame_of(step)))
+        elif open_calls and open_calls[-1] == ~step:
+            open_calls.pop()
+            open_stacks.pop()
+        else:
+            unmatched.append(len(after))
+            if ~step in open_calls:
+                closed = open_calls[::-1].index(~step) + 1
+                del open_calls[-closed:], open_stacks[-closed:]
+        after.append(open_stacks[-1])
+    return Replay(np.array(after, np.int32), unmatched, len(open_calls))

@@ -9,10 +9,13 @@ from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
-from profedit.formats._reading.spans import SpanRecorder
+import numpy as np
+
+from profedit.formats._reading.spans import replay
 from profedit.formats.chrome.events import Event
 from profedit.formats.chrome.v8_reader import MICROSECONDS_PER_MS
 from profedit.model import Builder, Samples
+from profedit.model.tables import DURATION
 
 SYNCHRONOUS = frozenset("BEX")
 ASYNCHRONOUS = frozenset("beSF")
@@ -117,14 +120,15 @@ class Nesting:
             if end is not None and -math.inf < start < min(end, self._end)
         ]
         spans.sort(key=lambda span: (span[0], -span[1]))
-        recorder, reopened = SpanRecorder(self._builder), 0
+        steps, times, reopened = [], [], 0
         open_rows: list[int] = []
         outlasting: set[int] = set()
         for time, row, is_start in _in_order(spans):
             entering = [row] if is_start else []
             while not is_start:
-                recorder.leave(time)
-                if (innermost := open_rows.pop()) == row:
+                steps.append(~(innermost := open_rows.pop()))
+                times.append(time)
+                if innermost == row:
                     break
                 entering.append(innermost)
                 outlasting.add(innermost)
@@ -133,9 +137,12 @@ class Nesting:
                 return None
             for inner in reversed(entering):
                 open_rows.append(inner)
-                recorder.enter(spans[inner][2], time)
+                steps.append(inner)
+                times.append(time)
         self.outlasting += len(outlasting)
-        return recorder.finish(self._end, MICROSECONDS_PER_MS)
+        calls = replay(self._builder, steps, [frame for _, _, frame in spans].__getitem__)
+        lengths = np.diff(starts := np.array(times), append=self._end) / MICROSECONDS_PER_MS
+        return calls.samples(starts / MICROSECONDS_PER_MS, {DURATION: lengths})
 
 
 def _in_order(spans: list[tuple[float, float, int]]) -> Iterator[tuple[float, int, bool]]:
