@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
-from struct import Struct, unpack_from
+from struct import Struct
 from typing import NamedTuple
 
 from profedit.errors import InputError
 from profedit.formats.perf_data.events import Event, read_attribute
+from profedit.formats.perf_data.unpacking import text_at, unpack
 from profedit.limits import Unpacking
 from profedit.model.validation import DAMAGED
 from profedit.notes import Notes
@@ -69,6 +69,13 @@ class Record(NamedTuple):
     offset: int
     body: bytes
 
+    @property
+    def place(self) -> str:
+        return f"the record at byte {self.offset}"
+
+    def unpack(self, layout: str, at: int = 0) -> tuple[int, ...]:
+        return unpack(layout, self.body, at, self.place)
+
 
 @dataclass
 class Recording:
@@ -94,25 +101,11 @@ class Recording:
         return has_own_section or "simpleperf" in program.rpartition("/")[2]
 
 
-def text_at(data: bytes, offset: int) -> str:
-    end = data.find(b"\0", offset)
-    return data[offset : end if end >= 0 else None].decode(errors="replace")
-
-
-def sized_items(data: bytes) -> Iterator[bytes]:
-    """Items that each follow their size."""
-    at = 0
-    while at < len(data):
-        (size,) = unpack_from("<I", data, at)
-        at += 4 + size
-        yield data[at - size : at]
-
-
 def read_container(data: bytearray, notes: Notes) -> Recording:
     if not data.startswith(b"PERFILE2"):
         raise InputError("it comes from a big-endian machine or a very old perf", USE_PERF_SCRIPT)
     recording, length = Recording(data), len(data)
-    (header_size,) = unpack_from("<Q", data, 8)
+    (header_size,) = unpack("<Q", data, 8, "the header")
     if header_size == _PIPE_HEADER_SIZE:
         whole = _scan(recording, header_size, length)
     else:
@@ -130,10 +123,10 @@ def read_container(data: bytearray, notes: Notes) -> Recording:
         notes.warn("cut-off", "the recording is cut off; the records before the cut were read")
     _join_split_records(recording)
     for record in recording.of_kind(Kind.ATTRIBUTE):
-        (size,) = unpack_from("<I", record.body, 4)
+        (size,) = record.unpack("<I", 4)
         recording.events.append(read_attribute(record.body[:size], record.body[size:]))
     for record in recording.of_kind(Kind.FEATURE):
-        recording.features[unpack_from("<Q", record.body)[0]] = record.body[8:]
+        recording.features[record.unpack("<Q")[0]] = record.body[8:]
     if not recording.events:
         raise InputError("the recording describes no event", DAMAGED)
     return recording
@@ -142,11 +135,11 @@ def read_container(data: bytearray, notes: Notes) -> Recording:
 def _read_header(recording: Recording) -> tuple[int, int]:
     """Read the events, and return the start and size of the records."""
     data = recording.data
-    entry_size, first, size, data_start, data_size = unpack_from("<5Q", data, 16)
+    entry_size, first, size, data_start, data_size = unpack("<5Q", data, 16, "the header")
     if entry_size < 80 or first + size > len(data):
         raise InputError("the header is cut off or damaged", DAMAGED)
     for end in range(first + entry_size, first + size + 1, entry_size):
-        ids_start, ids_size = unpack_from("<2Q", data, end - 16)
+        ids_start, ids_size = unpack("<2Q", data, end - 16, "the header")
         attribute, ids = data[end - entry_size : end - 16], data[ids_start : ids_start + ids_size]
         recording.events.append(read_attribute(bytes(attribute), bytes(ids)))
     return data_start, data_size
@@ -158,7 +151,8 @@ def _read_features(recording: Recording, table: int) -> bool:
     bits = int.from_bytes(data[72:104], "little")
     for row, feature in enumerate(bit for bit in range(256) if bits >> bit & 1):
         entry = table + 16 * row
-        start, size = unpack_from("<2Q", data, entry) if entry + 16 <= len(data) else (entry, 16)
+        is_listed = entry + 16 <= len(data)
+        start, size = unpack("<2Q", data, entry, "the sections") if is_listed else (entry, 16)
         is_there = start + size <= len(data)
         recording.features[feature] = bytes(data[start : start + size]) if is_there else b""
         complete &= is_there
@@ -181,20 +175,20 @@ def _scan(recording: Recording, at: int, end: int) -> bool:
             raise InputError(f"a record is {size} bytes long", DAMAGED, place=f"byte {at}")
         if at + size > end:
             return False
-        body = bytes(data[at + 8 : at + size])
-        recording.records.append(Record(kind, misc, at, body))
+        record = Record(kind, misc, at, bytes(data[at + 8 : at + size]))
+        recording.records.append(record)
         at += size
         if kind == Kind.TRACING_DATA:  # these two are followed by data that their size leaves out
-            at += -(-unpack_from("<I", body)[0] // 8) * 8
+            at += -(-record.unpack("<I")[0] // 8) * 8
         elif kind == Kind.HARDWARE_TRACE:
-            at += unpack_from("<Q", body)[0]
+            at += record.unpack("<Q")[0]
     return at == end
 
 
 def _decompress(recording: Recording) -> bool:
     """The payloads form one stream, and the records inside it straddle them."""
     pieces = [
-        r.body if r.kind == Kind.COMPRESSED else r.body[8 : 8 + unpack_from("<Q", r.body)[0]]
+        r.body if r.kind == Kind.COMPRESSED else r.body[8 : 8 + r.unpack("<Q")[0]]
         for r in recording.of_kind(Kind.COMPRESSED, Kind.COMPRESSED2)
     ]
     if not pieces:

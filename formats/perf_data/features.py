@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from struct import iter_unpack, unpack_from
-
-from profedit.formats.perf_data.container import Feature, Kind, Recording, sized_items, text_at
+from profedit.errors import InputError
+from profedit.formats.perf_data.container import Feature, Kind, Recording
+from profedit.formats.perf_data.unpacking import sized_items, text_at, unpack
+from profedit.model.validation import DAMAGED
 
 _HAS_ID_SIZE = 1 << 15
 _NAME_UPDATE = 2
@@ -19,17 +20,21 @@ def complete_events(recording: Recording) -> None:
     """Give the events the names and further ids that the recording holds elsewhere."""
     events = recording.events
     for record in recording.of_kind(Kind.EVENT_IDS):
-        for row, event_id in iter_unpack("<2Q", record.body[8:]):
+        for at in range(8, len(record.body), 16):
+            row, event_id = record.unpack("<2Q", at)
+            if row >= len(events):
+                problem = f"{row} is not one of the {len(events)} events"
+                raise InputError(problem, DAMAGED, place=record.place)
             events[row].ids.append(event_id)
     for record in recording.of_kind(Kind.EVENT_UPDATE):
-        what, event_id = unpack_from("<2Q", record.body)
+        what, event_id = record.unpack("<2Q")
         for event in events:
             if what == _NAME_UPDATE and event_id in event.ids:
                 event.name = text_at(record.body, 16)
     if section := recording.features.get(Feature.EVENT_NAMES):
-        (count, attribute_size), at = unpack_from("<2I", section), 8
+        (count, attribute_size), at = unpack("<2I", section, 0, "the event names"), 8
         for event in events[:count]:
-            ids, name_size = unpack_from("<2I", section, at + attribute_size)
+            ids, name_size = unpack("<2I", section, at + attribute_size, "the event names")
             event.name = text_at(section, at + attribute_size + 8)
             at += attribute_size + 8 + name_size + 8 * ids
     lines = meta_info(recording).get("event_type_info", "").splitlines()
@@ -42,23 +47,24 @@ def build_ids(recording: Recording) -> dict[str, bytes]:
     entries = [(record.misc, record.body) for record in recording.of_kind(Kind.BUILD_ID)]
     section, at = recording.features.get(Feature.BUILD_IDS, b""), 0
     while at < len(section):
-        misc, size = unpack_from("<2H", section, at + 4)
+        misc, size = unpack("<2H", section, at + 4, "the build ids")
         entries.append((misc, section[at + 8 : at + size]))
         at += max(size, 8)
-    return {
-        text_at(body, 28): body[4:24][: body[24] if misc & _HAS_ID_SIZE else 20]
-        for misc, body in entries
-    }
+    found = {}
+    for misc, body in entries:
+        (size,) = unpack("<B", body, 24, "a build id") if misc & _HAS_ID_SIZE else (20,)
+        found[text_at(body, 28)] = body[4:24][:size]
+    return found
 
 
 def command_line(recording: Recording) -> str:
-    words = sized_items(recording.features.get(Feature.COMMAND_LINE, b"")[4:])
+    words = sized_items(recording.features.get(Feature.COMMAND_LINE, b"")[4:], "the command line")
     return " ".join(text_at(word, 0) for word in words)
 
 
 def clock_start(recording: Recording) -> float:
     """When the samples' clock read zero, in milliseconds since the epoch; 0 if unknown."""
     if section := recording.features.get(Feature.CLOCK):
-        wall, own = unpack_from("<2Q", section, 8)
+        wall, own = unpack("<2Q", section, 8, "the clock")
         return float(wall - own) / 1e6
     return 0.0

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from struct import unpack_from
 
 import numpy as np
 
-from profedit.formats.perf_data.container import Kind, Record, Recording, text_at
+from profedit.formats.perf_data.container import Kind, Record, Recording
 from profedit.formats.perf_data.events import Field
 from profedit.formats.perf_data.mappings import AddressSpace, read_mapping
+from profedit.formats.perf_data.unpacking import text_at
 from profedit.model import NONE
 from profedit.model.chains import groups
 from profedit.model.columns import Ints
@@ -49,8 +49,8 @@ class Trailers:
     def read(self, record: Record, wanted: Field) -> int | None:
         layout = self._first
         if Field.IDENTIFIER in layout:  # only then may events differ in their layout
-            layout = self._by_id.get(unpack_from("<Q", record.body, -8)[0], layout)
-        return unpack_from("<q", record.body, layout[wanted])[0] if wanted in layout else None
+            layout = self._by_id.get(record.unpack("<Q", -8)[0], layout)
+        return record.unpack("<q", layout[wanted])[0] if wanted in layout else None
 
 
 class _Queue:
@@ -104,7 +104,7 @@ class History:
 
         for moment, record in self._records:
             if record.kind == Kind.FORK:
-                pid, parent_pid, tid, parent_tid = unpack_from("<4i", record.body)
+                pid, parent_pid, tid, parent_tid = record.unpack("<4i")
                 self._settle_thread(tid, moment)
                 if pid == tid:
                     settle(pid, moment)
@@ -113,7 +113,7 @@ class History:
                 parent = self._threads.get(parent_tid)
                 self._name(self._start_thread(pid, tid), parent.name if parent else None)
             elif record.kind == Kind.COMM:
-                pid, tid = unpack_from("<2i", record.body)
+                pid, tid = record.unpack("<2i")
                 if record.misc & _EXEC:
                     self._settle_thread(tid, moment)
                     settle(pid, moment)

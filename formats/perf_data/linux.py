@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from struct import unpack_from
 from typing import NamedTuple
 
 import numpy as np
 
-from profedit.formats.perf_data.container import Feature, Kind, Recording, text_at
+from profedit.formats.perf_data.container import Feature, Kind, Recording
 from profedit.formats.perf_data.features import build_ids
 from profedit.formats.perf_data.mappings import AddressSpace, Mapping
+from profedit.formats.perf_data.unpacking import text_at
 from profedit.model import NONE, Builder, Category, Library
 from profedit.model.columns import Addresses, Ints
 from profedit.model.libraries import elf_library
@@ -45,7 +45,7 @@ class Linux:
         self._arch = recording.text(Feature.ARCH) or None
         self._generated: set[Mapping] = set()
         for record in recording.of_kind(Kind.KSYMBOL):  # BPF programs and trampolines
-            start, size, _, flags = unpack_from("<QI2H", record.body)
+            start, size, _, flags = record.unpack("<QI2H")
             if not flags & _UNREGISTER:
                 code = Mapping(NONE, start, start + size, 0, text_at(record.body, 16))
                 self._generated.add(code)

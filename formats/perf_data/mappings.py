@@ -5,10 +5,10 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from operator import attrgetter
-from struct import unpack_from
 from typing import NamedTuple
 
-from profedit.formats.perf_data.container import Kind, Record, text_at
+from profedit.formats.perf_data.container import Kind, Record
+from profedit.formats.perf_data.unpacking import text_at
 from profedit.model.columns import Addresses
 
 _HAS_BUILD_ID = 1 << 14
@@ -36,12 +36,12 @@ class Span(NamedTuple):
 
 def read_mapping(record: Record) -> Mapping:
     body = record.body
-    pid, _, start, size, offset = unpack_from("<2i3Q", body)
+    pid, _, start, size, offset = record.unpack("<2i3Q")
     end = min(start + size, 2**64 - 1)
     if record.kind == Kind.MMAP:
         return Mapping(pid, start, end, offset, text_at(body, 32))
+    is_jit = bool(record.unpack("<I", 56)[0] & _JIT_PROTECTION)
     build_id = body[36:56][: body[32]] if record.misc & _HAS_BUILD_ID else b""
-    is_jit = bool(unpack_from("<I", body, 56)[0] & _JIT_PROTECTION)
     return Mapping(pid, start, end, offset, text_at(body, 64), build_id, is_jit)
 
 

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import struct
 from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from profedit.errors import InputError
 from profedit.formats._reading.periods import OFF_CPU, SUMMED_OFF_CPU, SWITCH_EVENT, Waits
 from profedit.formats._reading.source import Source
 from profedit.formats._shared.options import ReadOptions
@@ -26,20 +24,13 @@ from profedit.model.chains import add_chains, groups
 from profedit.model.columns import Ints
 from profedit.model.libraries import unnamed_frames
 from profedit.model.tables import PERIOD, SAMPLE_COUNT
-from profedit.model.validation import DAMAGED
 from profedit.notes import Notes, counted
 
 _SWITCH_OUT = 1 << 13
 
 
 def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
-    try:
-        return _read(read_container(source.read(), notes), options, notes)
-    except (struct.error, LookupError, ValueError, OverflowError) as error:
-        raise InputError("a header, record or section is malformed", DAMAGED) from error
-
-
-def _read(recording: Recording, options: ReadOptions, notes: Notes) -> Profile:
+    recording = read_container(source.read(), notes)
     features.complete_events(recording)
     samples = read_samples(recording, notes)
     _report_omissions(recording, len(samples.offset), notes)
@@ -146,7 +137,7 @@ def _interval(event: Event) -> float:
 def _report_omissions(recording: Recording, samples: int, notes: Notes) -> None:
     # perf repeats, in its closing records, the losses that the kernel reported on the way.
     lost = max(
-        sum(struct.unpack_from("<Q", record.body, at)[0] for record in recording.of_kind(kind))
+        sum(record.unpack("<Q", at)[0] for record in recording.of_kind(kind))
         for kind, at in ((Kind.LOST, 8), (Kind.LOST_SAMPLES, 0))
     )
     if lost:

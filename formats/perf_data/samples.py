@@ -55,7 +55,7 @@ def read_samples(recording: Recording, notes: Notes) -> Columns:
     words, offset = words_of(recording.data), np.array(recording.sample_offsets, np.int64)
     header = words[offset]
     end = offset + (header >> 48 & 0xFFFF)
-    event_row = _event_rows(recording.events, words, offset)
+    event_row = _event_rows(recording.events, words, offset, end)
     head = {f: np.zeros(len(offset), np.int64) for f in (Field.TID, Field.TIME, Field.PERIOD)}
     head[Field.IP], chain, depth = (np.zeros(len(offset), np.int64) for _ in range(3))
     for row, rows in groups(event_row).items():
@@ -103,13 +103,14 @@ class _Cursor:
         return value
 
 
-def _event_rows(events: list[Event], words: Ints, offset: Ints) -> Ints:
+def _event_rows(events: list[Event], words: Ints, offset: Ints, end: Ints) -> Ints:
     if len(events) == 1:
         return np.zeros(len(offset), np.int32)
     # Recorders keep the id at the same place in the samples of all events.
     place = events[0].head.get(Field.IDENTIFIER) or events[0].head.get(Field.ID)
     if place is None:
         raise InputError("its samples do not say which event they belong to", DAMAGED)
+    _Cursor(words, offset, end).skip(place + 8)
     row_of = {event_id: row for row, event in enumerate(events) for event_id in event.ids}
     ids, which = np.unique(words[offset + place].view(np.uint64), return_inverse=True)
     rows = np.array([row_of.get(event_id, NONE) for event_id in ids.tolist()], np.int32)[which]

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import pairwise
-from struct import unpack_from
 
 from profedit.errors import InputError
-from profedit.formats.perf_data.container import Feature, Kind, Recording, sized_items, text_at
+from profedit.formats.perf_data.container import Feature, Kind, Recording
 from profedit.formats.perf_data.linux import KERNEL_PATH
+from profedit.formats.perf_data.unpacking import after_text, sized_items, text_at, unpack
 from profedit.model.validation import DAMAGED
 
 _SCHEMA = """
@@ -19,6 +20,8 @@ File: path=1 bytes, type=2 uint32, min_vaddr=3 uint64, symbols=4 repeated Symbol
 Symbol: address=1 uint64, size=2 uint32, name=3 bytes
 Offset: value=1 uint64
 """
+_PLACE = "the stored symbols"
+_ADDRESS = re.compile(r"[0-9a-fA-F]{1,16}")
 
 Symbol = tuple[int, int, str]
 """Address, size and name."""
@@ -50,7 +53,7 @@ class StoredFile:
 def stored_files(recording: Recording) -> dict[str, StoredFile]:
     """By path."""
     files = _from_records(recording)
-    files |= map(_from_struct, sized_items(recording.features.get(Feature.FILES, b"")))
+    files |= map(_from_struct, sized_items(recording.features.get(Feature.FILES, b""), _PLACE))
     if section := recording.features.get(Feature.FILES2):
         files |= _from_messages(section)
     for record in recording.of_kind(Kind.KERNEL_SYMBOLS):
@@ -64,24 +67,27 @@ def stored_files(recording: Recording) -> dict[str, StoredFile]:
 def _from_records(recording: Recording) -> dict[str, StoredFile]:
     files, by_id = {}, {}
     for record in recording.of_kind(Kind.OLD_FILE, Kind.OLD_SYMBOL):
-        first, second, third = unpack_from("<3Q", record.body)
+        first, second, third = record.unpack("<3Q")
         if record.kind == Kind.OLD_FILE:
             files[text_at(record.body, 24)] = by_id[second] = StoredFile(first, third)
-        else:
+        elif third in by_id:
             by_id[third].symbols.append((first, second, text_at(record.body, 24)))
+        else:
+            problem = f"a symbol belongs to file {third}, which is not described"
+            raise InputError(problem, DAMAGED, place=record.place)
     return files
 
 
 def _from_struct(item: bytes) -> tuple[str, StoredFile]:
-    at = item.index(0) + 1
-    kind, min_vaddr, count = unpack_from("<IQI", item, at)
+    at = after_text(item, 0, _PLACE)
+    kind, min_vaddr, count = unpack("<IQI", item, at, _PLACE)
     file, at = StoredFile(kind, min_vaddr), at + 16
     for _ in range(count):
-        address, size = unpack_from("<QI", item, at)
+        address, size = unpack("<QI", item, at, _PLACE)
         file.symbols.append((address, size, text_at(item, at + 12)))
-        at = item.index(0, at + 12) + 1
+        at = after_text(item, at + 12, _PLACE)
     if kind in (FileType.ELF, FileType.MODULE) and at < len(item):
-        file.offset = _known(unpack_from("<Q", item, at)[0])
+        file.offset = _known(unpack("<Q", item, at, _PLACE)[0])
     return text_at(item, 0), file
 
 
@@ -91,7 +97,7 @@ def _from_messages(section: bytes) -> dict[str, StoredFile]:
     from profedit.formats._shared.protobuf_schema import messages
 
     try:
-        parsed = list(map(messages(_SCHEMA)["File"].FromString, sized_items(section)))
+        parsed = list(map(messages(_SCHEMA)["File"].FromString, sized_items(section, _PLACE)))
     except DecodeError as error:
         raise InputError("its symbols cannot be read", DAMAGED) from error
     return {
@@ -112,6 +118,11 @@ def _known(offset: int) -> int | None:
 def _from_kallsyms(text: str) -> list[Symbol]:
     """Each function lasts until the next. Without the right to see them, addresses are zero."""
     rows = [row for line in text.splitlines() if len(row := line.split()) >= 3]
-    code = sorted((int(row[0], 16), row[2]) for row in rows if row[1] in "TtWw")
+    rows = [row for row in rows if row[1] in "TtWw"]
+    for row in rows:
+        if not _ADDRESS.fullmatch(row[0]):
+            problem = f"expected an address, found {row[0]!r:.40}"
+            raise InputError(problem, DAMAGED, place="the kernel's symbols")
+    code = sorted((int(row[0], 16), row[2]) for row in rows)
     pairs = pairwise([*code, (2**64, "")])
     return [(start, end - start, name) for (start, name), (end, _) in pairs if 0 < start < end]

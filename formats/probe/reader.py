@@ -16,6 +16,7 @@ from profedit.model.chains import add_chains, groups
 from profedit.model.columns import Addresses, Floats, Ints
 from profedit.model.libraries import elf_library
 from profedit.model.tables import SAMPLE_COUNT, Markers, Phase, Stacks
+from profedit.model.validation import DAMAGED, reject
 from profedit.notes import Notes, counted
 
 CPU_TIME = Measure("cpu-time", "nanoseconds")
@@ -23,6 +24,8 @@ CALLS = Measure("calls", "count")
 ELAPSED = Measure("elapsed", "nanoseconds")
 _OFFSET_BITS, _NODE_WORDS = 40, 7
 _TOO_DEEP, _NO_UNWIND_RULE, _NOT_SAMPLED = 1, 2, 3
+_TIMES = ((Kind.PROCESS, 2), (Kind.SAMPLE, 1), (Kind.PAUSE, 1))
+_LATEST = 2**62
 _NOTABLE_SHARE, _NOTABLE_NS = 0.1, 50e6
 
 
@@ -50,6 +53,9 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
 class _Reader:
     def __init__(self, log: Log, notes: Notes) -> None:
         self._log, self._notes, self._builder = log, notes, Builder()
+        for kind, column in _TIMES:
+            place = f"{kind.name.lower().replace('_', ' ')} records"
+            reject(log.table(kind)[:, column] >= _LATEST, place, "the time is out of range")
         rows = log.table(Kind.PROCESS).tolist()
         if not rows or not all(row[4] for row in rows):
             raise InputError("the log holds no process", "record it again")
@@ -79,6 +85,9 @@ class _Reader:
         blocks = defaultdict(list)
         owners = self._log.table(Kind.CALL_NODES)[:, 0].tolist()
         for key, block in zip(owners, self._log.tails(Kind.CALL_NODES), strict=True):
+            if len(block) % _NODE_WORDS:
+                problem = f"a block of {len(block)} words does not hold whole calls"
+                raise InputError(problem, DAMAGED, place="the call tree")
             blocks[key].append(block.reshape(-1, _NODE_WORDS))
         long_calls = self._log.table(Kind.LONG_CALL).astype(np.int64)
         long_rows, call_tracks = groups(long_calls[:, 0]), []
@@ -137,6 +146,7 @@ class _Reader:
     def _sample_tracks(self) -> dict[int, Thread]:
         builder, words = self._builder, self._log.words
         thread, time, cpu_time, ending = self._log.table(Kind.SAMPLE).astype(np.int64).T
+        reject((ending < 0) | (ending > _NOT_SAMPLED), "samples", "an unknown kind of stack")
         start, end = self._log.bounds(Kind.SAMPLE)
         # The closing tag makes room for a root that says why a stack is not complete.
         is_marked = ending != 0
@@ -201,6 +211,8 @@ class _Reader:
         rows = np.flatnonzero((calls > 0) | (own > 0))
         weights = {CALLS: calls[rows], ELAPSED: own[rows]}
         marked = long_calls[:, 1] - 1
+        unknown = (marked < 0) | (marked >= len(nodes))
+        reject(unknown, "long calls", f"not one of the {len(nodes)} calls of its thread")
         offsets = nodes[marked, 0] % np.uint64(2**_OFFSET_BITS)
         markers = Markers.of(
             len(marked),
