@@ -9,20 +9,14 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from profedit.errors import InputError
+from profedit.model.json_shapes import message_and_path, plain_problem
 from profedit.model.validation import DAMAGED
 
 Shape = TypeVar("Shape")
 Number = Annotated[float, msgspec.Meta(ge=-1e30, le=1e30)]
 """Small enough that sums and changes of unit cannot overflow."""
 
-_KINDS = {
-    "str": "text", "int": "a whole number", "float": "a number", "bool": "true or false",
-    "array": "a list", "object": "an object", "null": "null",
-}  # fmt: skip
 _KIND_OF_TYPE = {str: "text", int: "a number", float: "a number", dict: "an object"}
-_WRONG_KIND = re.compile(r"Expected `([^`]*)`, got `([^`]*)`")
-_WRONG_LENGTH = re.compile(r"Expected `array` of (at least |at most )?length ([<>]= )?(\d+)")
-_BOUNDS = {">= ": "at least ", "<= ": "at most "}
 _STEP = re.compile(r"\.([^.\[]+)|\[(\d+)\]|\[\.\.\.\]")
 
 
@@ -75,38 +69,9 @@ def joined(*places: str) -> str:
 
 
 def in_plain_words(error: msgspec.ValidationError, place: str = "", path: str = "") -> InputError:
-    message, own_path = _split(error)
+    message, own_path = message_and_path(error)
     path = (path or own_path).replace("[...]", ".*").removeprefix(".")
-    return InputError(_problem(message), DAMAGED, place=joined(place, path))
-
-
-def _split(error: msgspec.ValidationError) -> tuple[str, str]:
-    message, _, path = str(error).replace(" - at `key` in ", " - at ").partition(" - at `$")
-    return message, path.removesuffix("`")
-
-
-def _problem(message: str) -> str:
-    if match := _WRONG_KIND.match(message):
-        # Where null is allowed it stands for no value, which is not what the reader is after.
-        names = [name for name in match[1].split(" | ") if name != "null"] or ["null"]
-        kinds = [
-            _KINDS.get(name, "text") for name in names if name != "int" or "float" not in names
-        ]
-        found = "a number" if match[2] == "int" else _KINDS.get(match[2], "a list")
-        if match[2] == "float" and "int" in names:
-            found = "a fraction or a huge number"
-        return f"expected {' or '.join(kinds)}, found {found}"
-    if match := _WRONG_LENGTH.match(message):
-        values = "value" if match[3] == "1" else "values"
-        return f"expected a list of {match[1] or _BOUNDS.get(match[2], '')}{match[3]} {values}"
-    if match := re.match(r"Object missing required field `(.*)`", message):
-        return missing(match[1]).problem
-    if match := re.match(r"Invalid (?:enum )?value (.*)", message):
-        value = match[1][1:-1] if match[1][0] in "'\"" else match[1]
-        return f'"{value:.60}" is not one of the known values'
-    if re.match(r"Expected `(int|float)`|.* out of range", message):
-        return "the number is out of range"
-    return "the value is not one that the format allows here"
+    return InputError(plain_problem(message), DAMAGED, place=joined(place, path))
 
 
 def _with_keys(error: msgspec.ValidationError, value: Any, shape: Any, strict: bool) -> str:
@@ -129,7 +94,7 @@ def _with_keys(error: msgspec.ValidationError, value: Any, shape: Any, strict: b
         at = bisect_left(range(1, len(items)), True, key=lambda n: fails_with(owner, items[:n]))
         return items[at][0]
 
-    path, inner = _split(error)[1], value
+    path, inner = message_and_path(error)[1], value
     steps = []
     for step in _STEP.finditer(path) if "[...]" in path else ():
         if step[2]:
