@@ -155,7 +155,9 @@ def unparsed(value: Any) -> msgspec.Raw:
 
 def whole(piece: Any) -> Any:
     if not isinstance(piece, msgspec.Raw):
-        return parsed(piece) if type(piece) is dict else piece
+        if type(piece) is not dict:
+            return piece
+        return {k: whole(v) if isinstance(v, msgspec.Raw) else v for k, v in piece.items()}
     if len(piece) > BITE and is_list(piece):
         return list(chain.from_iterable(in_bites(piece, _AFTER_OBJECT)))
     return _decode(orjson.loads, piece)
@@ -200,16 +202,9 @@ def _decode(decode: Callable[[Any], Any], piece: msgspec.Raw, place: str = "") -
 
 @contextmanager
 def within(place: str) -> Iterator[None]:
-    """Say where in the file an error arose, and turn a wrong shape into our own error."""
+    """Say where in the file one of our errors arose."""
     try:
         yield
     except InputError as error:
         error.place = joined(place, error.place)
         raise
-    except RecursionError as error:
-        raise InputError("its JSON is nested too deeply", place=place) from error
-    except KeyError as error:
-        raise InputError(f"{error} is missing", "the profile is damaged", place=place) from error
-    except (TypeError, ValueError, IndexError, AttributeError, OverflowError) as error:
-        problem = f"a value has the wrong shape ({error})"
-        raise InputError(problem, "the profile is damaged", place=place) from error

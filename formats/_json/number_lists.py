@@ -54,7 +54,10 @@ def floats(text: bytes) -> Floats | None:
         return np.where(whole == _NULL_INT, np.nan, whole)
     if text.translate(None, _FLOAT_BYTES) != b"[]" or not text[1:-1].strip():
         return None
-    return _parse_floats(text)
+    try:
+        return _parse_floats(text)
+    except msgspec.DecodeError:  # a number out of range
+        return None
 
 
 def _parse_floats(text: bytes) -> Floats:
@@ -84,7 +87,7 @@ def columns_of_rows(text: bytes) -> list[Floats] | None:
         return None
     try:
         cells = _parse_floats(text)
-    except ValueError:  # an empty row
+    except msgspec.DecodeError:  # an empty row, or a number out of range
         return None
     lengths = closes - opens
     if len(cells) != lengths.sum():

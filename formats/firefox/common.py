@@ -8,11 +8,19 @@ import numpy as np
 
 from profedit.errors import InputError
 from profedit.formats._json.lazy_json import is_list, whole
+from profedit.formats._json.typed_json import (
+    checked,
+    missing,
+    spelled,
+    unexpected,
+)
+from profedit.formats.firefox import shapes
 from profedit.formats.firefox.wire import Target, WireTable
 from profedit.model import Builder, Category, Library, Markers, Measure, Samples, Thread
 from profedit.model.columns import AnyColumn
 from profedit.model.profile import Json
 from profedit.model.tables import BYTES, DURATION, SAMPLE_COUNT
+from profedit.model.validation import reject
 
 WEIGHT_TYPES = {"samples": SAMPLE_COUNT, "tracing-ms": DURATION, "bytes": BYTES}
 IMPLIED_CATEGORIES = [
@@ -33,41 +41,43 @@ _NO_SAMPLES = Samples.of(0)
 _CORE_COLUMNS = {"stack", "time", "timeDeltas", "weight", "weightType"}
 
 
-def text(value: Any, key: str) -> str:
-    if not isinstance(value, str | None):
-        raise InputError(f"{value!r:.40} is not text", "the profile is damaged", place=key)
-    return value or ""
-
-
 def read_categories(meta: Json) -> list[Category]:
     return [
         Category(
-            text(category["name"], "name"),
-            text(category.get("color", "grey"), "color"),
+            category["name"] or "",
+            category.get("color", "grey") or "",
             tuple(map(str, category.get("subcategories") or ["Other"])),
         )
-        for category in meta.pop("categories", None) or ()
+        for category in checked(meta.pop("categories", None) or [], shapes.CATEGORIES, "categories")
     ]
 
 
 def take_identity(meta: Json) -> dict[str, Any]:
     """Move the keys that are fields of Profile out of `meta`."""
     return {
-        "name": text(meta.pop("product", ""), "meta.product"),
+        "name": meta.pop("product", None) or "",
         "interval": meta.pop("interval", 1.0),
         "start_time": meta.pop("startTime", None) or 0.0,
     }
 
 
+def checked_libraries(listed: Any, shape: Any, place: str = "libs") -> list[Json]:
+    libs: list[Json] = checked(listed or [], shape, place)
+    for row, lib in enumerate(libs):
+        if "debugName" not in lib and lib.get("name") is None:
+            raise missing("name", f"{place}[{row}]")
+    return libs
+
+
 def read_library(lib: Json, abi: Any = None) -> Library:
+    """`lib` is one of `checked_libraries`."""
     if "debugName" not in lib:
         lib = _modern_library(lib, abi)
     kind = (lib.get("profedit") or {}).get("addresses", "relative")
     if kind not in ("relative", "file-offset", "virtual"):
-        raise InputError(f"unknown kind of address {kind!r:.40}", "upgrade profedit")
+        raise InputError(f"unknown kind of address {spelled(kind)}", "upgrade profedit")
     name, path, debug_name, debug_path, breakpad_id, code_id, arch = (
-        text(lib.get(key), key)
-        for key in ("name", "path", "debugName", "debugPath", "breakpadId", "codeId", "arch")
+        lib.get(key) or "" for key in shapes.LIBRARY_TEXTS
     )
     return Library(name, path, debug_name, debug_path, breakpad_id, code_id or None, arch, kind)
 
@@ -75,7 +85,7 @@ def read_library(lib: Json, abi: Any = None) -> Library:
 def _modern_library(lib: Json, abi: Any) -> Json:
     """The earliest versions have the path as `name`, and on Windows a PDB's GUID and age."""
     debug_name = lib.get("pdbName") or lib["name"].rpartition("/")[2]
-    guid = "".join(filter(str.isalnum, lib.get("pdbSignature", ""))).upper()
+    guid = "".join(filter(str.isalnum, lib.get("pdbSignature") or "")).upper()
     return {
         "name": debug_name.removesuffix(".pdb"),
         "path": lib["name"],
@@ -109,9 +119,12 @@ def further_columns(table: WireTable) -> dict[str, AnyColumn]:
 
 def read_samples(table: WireTable, measure: Measure = SAMPLE_COUNT) -> Samples:
     """Its stacks are still rows of the file's table; see `with_stacks_in`."""
-    if weight_type := whole(table.columns.get("weightType")):
+    weight_type = whole(table.columns.get("weightType"))
+    if not isinstance(weight_type, str | None):
+        raise unexpected("text", weight_type, f"{table.name}.weightType")
+    if weight_type:
         if weight_type not in WEIGHT_TYPES:
-            raise InputError(f"unknown weight type {weight_type!r:.40}", place=table.name)
+            raise InputError(f"unknown weight type {spelled(weight_type)}", place=table.name)
         measure = WEIGHT_TYPES[weight_type]
     weight = table.floats("weight") if table.has("weight") else np.broadcast_to(1.0, table.length)
     return Samples.of(
@@ -130,7 +143,8 @@ def with_stacks_in(samples: Samples, stacks: Target, name: str = "samples") -> S
 
 def read_thread(keys: Json, markers: Markers, **fields: Any) -> Thread:
     """`keys` holds all of the thread but its tables. Its samples are read apart."""
-    name = text(keys.pop("name", ""), "name")
+    checked(keys, shapes.THREAD)
+    name = keys.pop("name", None) or ""
     if "processType" not in keys:  # the earliest versions tell processes apart by thread name
         keys["processType"] = {"Content": "tab", "Plugin": "plugin"}.get(name, "default")
         name = "GeckoMain" if name == "Content" else name
@@ -142,8 +156,8 @@ def read_thread(keys: Json, markers: Markers, **fields: Any) -> Thread:
         pid=str(keys.pop("pid")),
         tid=tid if isinstance(tid, int | None) else str(tid),
         is_main=bool(keys.pop("isMainThread", name == "GeckoMain")),
-        process_name=None if process_name is None else text(process_name, "processName"),
-        process_type=text(keys.pop("processType"), "processType"),
+        process_name=process_name,
+        process_type=keys.pop("processType") or "",
         start=keys.pop("registerTime", 0),
         end=keys.pop("unregisterTime", None),
         process_start=keys.pop("processStartupTime", 0),
@@ -158,7 +172,9 @@ def with_window_ids(thread: Thread, frame_windows: AnyColumn) -> Thread:
     """Record the pages that a thread worked for, which the viewer's tab selector needs."""
     if not len(thread.markers) and not frame_windows.any():
         return thread
-    ids = {int(id) if id < 2**63 else id for id in set(frame_windows[frame_windows != 0].tolist())}
+    ids = {
+        int(id) if abs(id) < 2**63 else id for id in set(frame_windows[frame_windows != 0].tolist())
+    }
     for payload in thread.markers.payload.tolist():
         if payload and "innerWindowID" in payload and type(payload["innerWindowID"]) is int:
             ids.add(payload["innerWindowID"])
@@ -177,6 +193,9 @@ def rename_active_tab(meta: Json) -> None:
         configuration["activeTabID"] = configuration.pop("activeBrowsingContextID")
 
 
-def tracer_with_names(tracer: Json, names: list[str]) -> Json:
+def tracer_with_names(tracer: Any, names: list[str], place: str) -> Json:
     """The table of Firefox's former JS tracer, with text in place of its string indices."""
-    return {**tracer, "events": [names[row] for row in tracer["events"]]}
+    events = checked(tracer, shapes.TRACER, place)["events"]
+    problem = f"not one of the {len(names)} names"
+    reject(np.array([row >= len(names) for row in events]), f"{place}.events", problem)
+    return {**tracer, "events": [names[row] for row in events]}

@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Required
 
+from profedit.formats._json.typed_json import (
+    checked,
+)
+from profedit.formats.firefox import shapes
 from profedit.model.profile import Json
+
+_GROUP = shapes.record(samples=Required[Any])
 
 
 def _row(source: str, unit: str, label: str, key: str | None = None, **more: str) -> Json:
@@ -77,7 +83,12 @@ def with_display(info: Json) -> Json:
 
 def sample_tables(counter: Json) -> list[Any]:
     """Take a counter's tables out of it. Old versions wrap them in one group, or in a list."""
-    groups = counter.pop("sampleGroups", None) or counter.pop("sample_groups", None) or []
-    groups = [groups] if isinstance(groups, dict) else groups
-    own = counter.pop("samples", None)
-    return [own] if own else [group["samples"] for group in groups]
+    groups = {key: counter.pop(key, None) for key in ("sampleGroups", "sample_groups")}
+    if own := counter.pop("samples", None):
+        return [own]
+    for key, listed in groups.items():
+        if listed and isinstance(listed, dict):
+            return [checked(listed, _GROUP, key)["samples"]]
+        if listed:
+            return [group["samples"] for group in checked(listed, shapes.list_of(_GROUP), key)]
+    return []

@@ -6,7 +6,7 @@ from profedit.model.profile import Json
 
 
 def _scaled(phases: Json, factor: float) -> Json:
-    return {phase: time * factor for phase, time in phases.items()}
+    return {phase: None if time is None else time * factor for phase, time in phases.items()}
 
 
 def to_processed(payload: Json) -> None:
@@ -19,7 +19,8 @@ def to_processed(payload: Json) -> None:
     elif timings.get("status") == "completed":
         timings["phase_times"] = _scaled(timings.pop("totals", None) or {}, 1000)
         for key in {"mmu_20ms", "mmu_50ms"} & timings.keys():
-            timings[key] /= 100
+            if timings[key] is not None:
+                timings[key] /= 100
 
 
 def to_gecko(payload: Json) -> Json:
@@ -30,7 +31,8 @@ def to_gecko(payload: Json) -> Json:
     key = "times" if payload["type"] == "GCSlice" else "totals"
     timings[key] = _scaled(timings.pop("phase_times"), 1 / 1000)
     for share in {"mmu_20ms", "mmu_50ms"} & timings.keys():
-        timings[share] *= 100
+        if timings[share] is not None:
+            timings[share] *= 100
     return {**payload, "timings": timings}
 
 

@@ -61,7 +61,7 @@ class Spelling:
         self.details = list(
             zip(
                 profile.funcs.relevant_for_js[frames.func].tolist(),
-                [int(id) if id < 2**63 else id for id in frames.window.tolist()],
+                [int(id) if abs(id) < 2**63 else id for id in frames.window.tolist()],
                 [None] * len(frames),
                 or_null(frames.line),
                 or_null(frames.column),

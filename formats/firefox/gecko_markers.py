@@ -7,9 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from profedit.errors import InputError
+from profedit.formats._json.typed_json import (
+    required,
+    unexpected,
+)
 from profedit.formats.firefox import gc_payloads
-from profedit.formats.firefox.legacy.old_markers import take_cause
-from profedit.formats.firefox.payloads import StringFields, read_markers
+from profedit.formats.firefox.causes import take_cause
+from profedit.formats.firefox.payloads import (
+    StringFields,
+    check_gc_timings,
+    place_in_payload,
+    read_markers,
+)
 from profedit.formats.firefox.wire import Target, WireTable
 from profedit.model import Markers, Samples
 from profedit.model.columns import objects
@@ -39,17 +49,24 @@ def read_gecko_markers(
     def as_processed(payloads: list[Any]) -> Iterator[Any]:
         for row, payload in enumerate(payloads):
             if type(payload) is dict:
-                if "stack" in payload:
-                    take_cause(payload)
-                if delay and has_times(payload):
-                    shift_payload(payload, delay)
-                kind = payload.get("type")
-                if kind == "IPC":
-                    payload["otherPid"] = str(payload.get("otherPid"))
-                elif kind == "GCSlice" or kind == "GCMajor":
-                    gc_payloads.to_processed(payload)
-                elif kind in allocation_rows:
-                    allocation_rows[kind].append(row)
+                try:
+                    if "stack" in payload:
+                        take_cause(payload)
+                    if delay and has_times(payload):
+                        shift_payload(payload, delay)
+                    kind = payload.get("type")
+                    if kind == "IPC":
+                        payload["otherPid"] = str(payload.get("otherPid"))
+                    elif kind == "GCSlice" or kind == "GCMajor":
+                        check_gc_timings(payload)
+                        gc_payloads.to_processed(payload)
+                    elif kind == "JS allocation" or kind == "Native allocation":
+                        if type(size := required(payload, "size")) not in (int, float):
+                            raise unexpected("a number", size, "size")
+                        allocation_rows[kind].append(row)
+                except InputError as error:
+                    place_in_payload(error, row)
+                    raise
             yield payload
 
     markers = read_markers(table, texts, targets, fields, as_processed)

@@ -7,10 +7,9 @@ from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
+from msgspec import Raw
 
 from profedit.errors import InputError
-from profedit.formats._json import lazy_json
 from profedit.formats._json.lazy_json import (
     members,
     members_of_each,
@@ -19,11 +18,18 @@ from profedit.formats._json.lazy_json import (
     whole,
     within,
 )
+from profedit.formats._json.typed_json import (
+    checked,
+    joined,
+    missing,
+    required,
+    typed,
+)
 from profedit.formats._reading import second_core
 from profedit.formats._reading.source import Source
 from profedit.formats._shared.event_tracks import with_events_of_meta
 from profedit.formats._shared.options import ReadOptions
-from profedit.formats.firefox import common
+from profedit.formats.firefox import common, shapes
 from profedit.formats.firefox.counters import sample_tables
 from profedit.formats.firefox.gecko_markers import read_gecko_markers
 from profedit.formats.firefox.legacy import b2g, old_frames
@@ -53,13 +59,13 @@ class _Process(NamedTuple):
 def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
     top = dict(source.json_object())
     if "meta" not in top and "profile" in top:
-        top = members(top["profile"])
+        top = members(top["profile"], "profile")
     elif "profileJSON" in top:
         top = b2g.unwrapped(top, notes)
-    if "preprocessedProfileVersion" in members(top["meta"]):
+    if "preprocessedProfileVersion" in members(required(top, "meta"), "meta"):
         raise InputError("it is a processed profile, not a Gecko one", "leave --input-format out")
     with within("meta"):
-        meta = whole(top["meta"])
+        meta = checked(whole(top["meta"]), shapes.GECKO_META)
         version = supported(meta.get("version", 0), is_gecko=True)
     if b2g.is_early(top, meta):
         top = b2g.with_processes(top, source.path.name if source.path else "", notes)
@@ -72,23 +78,29 @@ def _processes(top: Json, version: Version, notes: Notes) -> Iterator[_Process]:
     waiting = [("", top)]
     while waiting:
         place, process = waiting.pop()
+        if isinstance(process.get(b2g.PLACE), str):
+            place = process.pop(b2g.PLACE)
         with within(place):
-            threads = process.pop("threads")
-            children = members_of_each(process.pop("processes", None))
+            threads, meta = required(process, "threads"), whole(required(process, "meta"))
+            del process["threads"], process["meta"]
+            children = members_of_each(process.pop("processes", None), "processes")
             if version.before(gecko=5):  # children were JSON texts among the threads
-                mixed = whole(threads)
+                mixed = checked(whole(threads), list[dict[str, Any] | str], "threads")
                 threads = [item for item in mixed if not isinstance(item, str)]
-                texts = (bytearray(item, "utf-8") for item in mixed if isinstance(item, str))
-                children += [lazy_json.document(text, notes) for text in texts]
-            meta = {**whole(process.pop("meta"))}
-            yield _Process(place, meta, tables_of_each(threads), process)
+                children += b2g.children_among(mixed, notes, place)
+            checked(meta, shapes.GECKO_META, "meta")
+            threads = tables_of_each(threads, "threads")
+        yield _Process(place, {**meta}, threads, process)
         prefix = place and f"{place}."
         waiting += reversed([(f"{prefix}processes[{i}]", c) for i, c in enumerate(children)])
 
 
 def _libs(listed: Any) -> list[Json]:
     """Until version 4, the list was a JSON text."""
-    return (orjson.loads(listed) if isinstance(listed, str) else listed) or []
+    if isinstance(listed, str):
+        with within("libs"):
+            listed = whole(Raw(listed.encode()))
+    return common.checked_libraries(listed, shapes.MAPPED_LIBRARIES)
 
 
 class _GeckoReader:
@@ -106,11 +118,12 @@ class _GeckoReader:
                 "length": extensions.length,
             }
             self._extensions = extension_resources(builder, meta)
-            self._schemas: dict[str, Json] = {}
-            for process in processes:
+        self._schemas: dict[str, Json] = {}
+        for process in processes:
+            with within(joined(process.place, "meta")):
                 for schema in read_schemas(process.meta.get("markerSchema"), version):
                     self._schemas.setdefault(schema["name"], schema)
-            self._string_fields = string_fields(list(self._schemas.values()))
+        self._string_fields = string_fields(list(self._schemas.values()))
         self._old_markers = OldMarkers(version, builder)
         self._unknown_pids = count(1)
         self._threads: list[Thread] = []
@@ -151,7 +164,7 @@ class _GeckoReader:
 
     def _read_processes(self, start_time: float, size: int) -> None:
         sample_pieces = [
-            (f"{process.place}.threads[{row}]".lstrip("."), pieces.pop("samples", None))
+            (joined(process.place, f"threads[{row}]"), pieces.pop("samples", None))
             for process in self._processes
             for row, pieces in enumerate(process.threads)
         ]
@@ -161,7 +174,7 @@ class _GeckoReader:
             for place, piece in sample_pieces:
                 with within(place):
                     if piece is None:
-                        raise KeyError("samples")
+                        raise missing("samples")
                     tables.append(common.read_samples(WireTable.from_rows("samples", piece)))
             return tables
 
@@ -183,21 +196,22 @@ class _GeckoReader:
             return whole(process.rest.pop(key, None))
 
         self._pages += self._old_markers.pages(take("pages"))
-        self._log |= take("profilingLog") or {}
+        self._log |= checked(take("profilingLog") or {}, shapes.OBJECT, "profilingLog")
+        names = process.rest.pop("names", None)
         space = AddressSpace(
             libs=_libs(take("libs")),
             abi=process.meta.get("abi"),
             marks_thumb=self._version.before(gecko=4),
-            names=process.rest.pop("names", {}),
+            names=names if isinstance(names, dict) else {},
             unmapped_libs=_libs(take("unmappedLibs")),
         )
         sources = WireTable.from_rows("sources", take("sources"))
         locations = LocationReader(self._builder, space, sources, self._extensions)
         shared = {
-            "pausedRanges": take("pausedRanges"),
+            "pausedRanges": checked(take("pausedRanges") or [], shapes.OBJECTS, "pausedRanges"),
             "processShutdownTime": process.meta.get("shutdownTime"),
         }
-        tracer_names = take("jsTracerDictionary")
+        tracer_names = checked(take("jsTracerDictionary") or [], shapes.TEXTS, "jsTracerDictionary")
         first = len(self._threads)
         for row, pieces in enumerate(process.threads):
             with within(f"threads[{row}]"):
@@ -205,17 +219,20 @@ class _GeckoReader:
                 self._threads.append(thread)
         own = range(first, len(self._threads))
         main = min(own, key=lambda row: not self._threads[row].is_main, default=None)
-        with within("counters"):
-            self._add_counters(take("counters") or [], take("profilerOverhead"), main, delay)
+        self._add_counters(take("counters") or [], take("profilerOverhead"), main, delay)
 
     def _read_thread(
         self, pieces: Json, locations: LocationReader, tracer_names: Any, delay: float
     ) -> Thread:
+        def take(key: str) -> Any:
+            required(pieces, key)
+            return pieces.pop(key)
+
         def table(name: str) -> WireTable:
-            return WireTable.from_rows(name, pieces.pop(name))
+            return WireTable.from_rows(name, take(name))
 
         builder = self._builder
-        texts = list(whole(pieces.pop("stringTable")))
+        texts = typed(whole(take("stringTable")), shapes.TEXTS, "stringTable", strict=True)
         frames = self._read_frames(table("frameTable"), texts, locations)
         frame_rows = Target("frameTable", builder.frames.extend(frames))
         stack_table = table("stackTable")
@@ -242,13 +259,15 @@ class _GeckoReader:
             keys["processName"] = ""
         if values := keys.pop("tracedValues", None):
             keys["tracedValuesBuffer"] = values
+        if keys.get("jsTracer"):
+            checked(keys["jsTracer"], shapes.NAMED_TRACER, "jsTracer")
         if (tracer := keys.pop("jsTracerEvents", None)) and tracer_names:
-            keys["jsTracer"] = common.tracer_with_names(tracer, tracer_names)
+            keys["jsTracer"] = common.tracer_with_names(tracer, tracer_names, "jsTracerEvents")
         thread = common.read_thread(keys, markers, **allocations)
         return common.with_window_ids(thread, frames.window)
 
     def _read_frames(self, table: WireTable, texts: list[str], locations: LocationReader) -> Frames:
-        table.rows("location", Target("stringTable", range(len(texts))), required=True)
+        table.indices("location", "stringTable", len(texts), required=True)
         old_frames.upgrade_gecko(table, texts, self._version)
         names = map(texts.__getitem__, table.ints("location").tolist())
         places = list(map(locations.read, names, table.flags("relevantForJS").tolist()))
@@ -279,8 +298,14 @@ class _GeckoReader:
             time = np.asarray(table.times() / units_per_ms + delay)
             return [Counter(thread, time, common.further_columns(table), info)]
 
-        for counter in counters:
-            for rows in sample_tables(counter):
-                self._counters += read(counter, rows, 1)
+        for row, counter in enumerate(
+            checked(counters, shapes.list_of(shapes.COUNTER), "counters")
+        ):
+            with within(f"counters[{row}]"):
+                for rows in sample_tables(counter):
+                    self._counters += read(counter, rows, 1)
         if overhead:
-            self._overhead += read(overhead, overhead.pop("samples"), 1000)
+            with within("profilerOverhead"):
+                rows = required(checked(overhead, shapes.COUNTER), "samples")
+                del overhead["samples"]
+                self._overhead += read(overhead, rows, 1000)

@@ -13,6 +13,9 @@ import orjson
 from profedit.errors import InputError, OutputError
 from profedit.formats._json import lazy_json
 from profedit.formats._json.json_columns import dumps, numbers
+from profedit.formats._json.typed_json import (
+    spelled,
+)
 from profedit.formats._reading.detection import JSLB_MAGIC
 from profedit.formats._reading.source import Source
 from profedit.formats._shared.options import ReadOptions, WriteOptions
@@ -30,6 +33,7 @@ _ARRAY_TYPES = [
 ]
 _JSON_TYPE = len(_ARRAY_TYPES)
 _PLACEHOLDER = re.compile(rb'\{\s*"\$s"\s*:[^,{}]*\}')
+_NO_COLUMNS = ("length", "weightType", "events", "timestamps")
 _CUT_OFF = "the file is cut off or damaged; download or export it again"
 
 
@@ -49,6 +53,11 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
     return read_document(slabs.value(root), notes)
 
 
+def _is_column(container: Any, key: Any) -> bool:
+    """Only a table's columns are read as arrays."""
+    return type(container) is dict and "length" in container and key not in _NO_COLUMNS
+
+
 class _Slabs:
     def __init__(self, data: bytearray, entries: list[tuple[int, ...]], notes: Notes) -> None:
         self._data = data
@@ -57,7 +66,7 @@ class _Slabs:
         self._open: list[int] = []
 
     def value(self, index: Any) -> Any:
-        place = f"slab {index!r:.20}"
+        place = f"slab {spelled(index)}"
         if type(index) is not int or not 0 <= index < len(self._entries) or index in self._open:
             raise InputError("there is no such slab, or it contains itself", _CUT_OFF, place=place)
         kind, offset, size = self._entries[index]
@@ -89,7 +98,9 @@ class _Slabs:
                     container.items() if type(container) is dict else enumerate(container)
                 ):
                     if type(item) is dict and len(item) == 1 and "$s" in item:
-                        container[key] = self.value(item["$s"])
+                        container[key] = value = self.value(item["$s"])
+                        if isinstance(value, np.ndarray) and not _is_column(container, key):
+                            container[key] = value.tolist()
                         most -= 1
                     elif type(item) in (dict, list):
                         deeper.append(item)

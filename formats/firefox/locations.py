@@ -99,17 +99,19 @@ class LocationReader:
         self._starts = [int(lib["start"]) for lib in self._libs]
         self._abi, self._names = space.abi, space.names
         is_arm = re.match(r"arm(?!64)", str(space.abi)) is not None
-        self._address_mask = ~1 if is_arm and space.marks_thumb else ~0
-        self._unmapped = {lib["name"].rpartition("/")[2]: lib for lib in space.unmapped_libs}
+        self._address_mask = 2**64 - (2 if is_arm and space.marks_thumb else 1)
+        self._unmapped = {
+            (lib.get("name") or "").rpartition("/")[2]: lib for lib in space.unmapped_libs
+        }
         self._extensions = by_origin
         sources.columns.setdefault("id", sources.columns.get("uuid"))
         self._sources = list(
             zip(
-                sources.objects("filename"),
-                sources.objects("id"),
+                sources.values("filename", "text"),
+                sources.values("id", "text"),
                 sources.ints("startLine", 1).tolist(),
                 sources.ints("startColumn", 1).tolist(),
-                sources.objects("sourceMapURL"),
+                sources.values("sourceMapURL", "text"),
                 strict=True,
             )
         )
@@ -161,11 +163,13 @@ class LocationReader:
             )
         if script := _script(text):
             name, url, line, column, source = script
-            listed = self._sources[int(source) : int(source) + 1] if source else []
+            at = int(source) if source and len(source) < 16 else len(self._sources)
+            listed = self._sources[at : at + 1]
+            has_file = listed and listed[0][0] is not None
             return builder.func(
                 name,
                 resource=self._script_resource(url),
-                source=builder.source(*listed[0]) if listed else builder.source(url),
+                source=builder.source(*listed[0]) if has_file else builder.source(url),
                 line=int(line),
                 column=int(column or NONE),
                 is_js=True,

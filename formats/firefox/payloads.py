@@ -6,12 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from profedit.errors import InputError
+from profedit.formats._json.typed_json import (
+    checked,
+    unexpected,
+)
+from profedit.formats.firefox import shapes
 from profedit.formats.firefox.wire import Target, WireTable
 from profedit.model import NONE, Markers
 from profedit.model.profile import Json
 from profedit.model.validation import DAMAGED
 
 STRING_INDEX_FORMATS = ("unique-string", "flow-id", "terminating-flow-id")
+GC_TYPES = ("GCSlice", "GCMajor")
 StringFields = dict[str, list[str]]
 _NO_MARKERS = Markers.of(0)
 
@@ -23,6 +29,16 @@ def string_fields(schemas: list[Json]) -> StringFields:
         if keys := [f["key"] for f in schema["fields"] if f.get("format") in STRING_INDEX_FORMATS]:
             found[schema["name"]] = keys
     return found
+
+
+def place_in_payload(error: InputError, row: int) -> None:
+    """Put the payload's own place before the error's place within it."""
+    error.place = ", ".join(filter(None, [f"markers.data, row {row}", error.place]))
+
+
+def check_gc_timings(payload: Json) -> None:
+    if type(timings := payload.get("timings")) is dict:
+        checked(timings, shapes.GC_TIMINGS, "timings")
 
 
 def read_markers(
@@ -40,17 +56,27 @@ def read_markers(
         return _NO_MARKERS
     payloads = table.objects("data")
     causes: list[Any] = [NONE] * table.length
+    special = {*fields, *GC_TYPES}
     for row, payload in enumerate(prepared(payloads.tolist())):
         if payload is None:
             continue
-        if type(payload) is not dict:
-            raise InputError("not an object", DAMAGED, place=f"markers.data, row {row}")
-        for key in fields.get(payload.get("type", ""), ()):
-            if type(index := payload.get(key)) is int:
-                if not 0 <= index < len(texts):
-                    problem = f"{key} is {index}, outside the {len(texts)} strings"
-                    raise InputError(problem, DAMAGED, place=f"markers.data, row {row}")
-                payload[key] = texts[index]
+        try:
+            if type(payload) is not dict:
+                raise unexpected("an object", payload)
+            if type(kind := payload.get("type", "")) is not str and isinstance(kind, list | dict):
+                raise unexpected("text", kind, "type")
+            if kind in special:
+                if kind in GC_TYPES:
+                    check_gc_timings(payload)
+                for key in fields.get(kind, ()):
+                    if type(index := payload.get(key)) is int:
+                        if not 0 <= index < len(texts):
+                            problem = f"{key} is {index}, outside the {len(texts)} strings"
+                            raise InputError(problem, DAMAGED)
+                        payload[key] = texts[index]
+        except InputError as error:
+            place_in_payload(error, row)
+            raise
         if "cause" in payload and type(cause := payload["cause"]) is dict:
             causes[row] = cause.get("stack")
             cause["stack"] = None

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from profedit.errors import InputError
 from profedit.formats._json.lazy_json import (
     members,
     members_of_each,
@@ -14,11 +15,17 @@ from profedit.formats._json.lazy_json import (
     whole,
     within,
 )
+from profedit.formats._json.typed_json import (
+    checked,
+    missing,
+    required,
+    typed,
+)
 from profedit.formats._reading import second_core
 from profedit.formats._reading.source import Source
 from profedit.formats._shared.event_tracks import with_events_of_meta
 from profedit.formats._shared.options import ReadOptions
-from profedit.formats.firefox import common, processed_tables
+from profedit.formats.firefox import common, processed_tables, shapes
 from profedit.formats.firefox.counters import sample_tables
 from profedit.formats.firefox.legacy import old_frames
 from profedit.formats.firefox.legacy.jit_tiers import JitTiers
@@ -33,6 +40,7 @@ from profedit.formats.firefox.wire import Target, WireTable
 from profedit.model import Builder, Counter, Measure, Origin, Profile, Samples, Thread
 from profedit.model.profile import Json
 from profedit.model.tables import BYTES, SAMPLE_COUNT, Stacks
+from profedit.model.validation import DAMAGED
 from profedit.notes import Notes
 
 _ALLOCATIONS = {"jsAllocations": "js_allocations", "nativeAllocations": "native_allocations"}
@@ -42,8 +50,12 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
     return read_document(source.json_object(), notes, len(source.read()))
 
 
-def read_document(top: Json, notes: Notes, unparsed_bytes: int = 0) -> Profile:
-    return with_events_of_meta(_ProcessedReader(dict(top), notes).read(unparsed_bytes))
+def read_document(top: Any, notes: Notes, unparsed_bytes: int = 0) -> Profile:
+    return with_events_of_meta(_ProcessedReader(members(top), notes).read(unparsed_bytes))
+
+
+def _texts(piece: Any) -> list[str]:
+    return typed(whole(piece), shapes.TEXTS, "stringArray", strict=True)
 
 
 class _ProcessedReader:
@@ -51,7 +63,8 @@ class _ProcessedReader:
         self._top = top
         self._notes = notes
         self._builder = builder = Builder()
-        self._meta = meta = {**whole(top.pop("meta"))}
+        self._meta = meta = {**checked(whole(required(top, "meta")), shapes.PROCESSED_META, "meta")}
+        del top["meta"]
         self._version = supported(meta.pop("preprocessedProfileVersion", 0), is_gecko=False)
         with within("meta"):
             builder.categories += common.read_categories(meta) or (
@@ -69,8 +82,7 @@ class _ProcessedReader:
 
     def read(self, unparsed_bytes: int) -> Profile:
         top, meta = self._top, self._meta
-        with within("pages"):
-            pages = self._old_markers.pages(whole(top.pop("pages", None)))
+        pages = self._old_markers.pages(whole(top.pop("pages", None)))
         self._add_libraries(top)
         threads = self._read_threads(unparsed_bytes)
         common.rename_active_tab(meta)
@@ -92,8 +104,8 @@ class _ProcessedReader:
         return move_into_calls(profile) if self._before(38) else profile
 
     def _read_threads(self, unparsed_bytes: int) -> list[Thread]:
-        with within("threads"):
-            listed = tables_of_each(self._top.pop("threads"))
+        listed = tables_of_each(required(self._top, "threads"), "threads")
+        del self._top["threads"]
         with within("shared"):
             self._add_shared(members(self._top.pop("shared", {})))
         opened = []
@@ -107,7 +119,7 @@ class _ProcessedReader:
             for thread in opened:
                 with within(thread.place):
                     if thread.samples is None:
-                        raise KeyError("samples")
+                        raise missing("samples")
                     table = self._read_samples(thread.samples, "samples", SAMPLE_COUNT, notes)
                     samples.append(common.with_stacks_in(table, thread.targets["stacks"]))
             return stacks, samples
@@ -133,8 +145,8 @@ class _ProcessedReader:
         return table
 
     def _add_libraries(self, owner: Json) -> None:
+        libs = common.checked_libraries(whole(owner.pop("libs", None)), shapes.LIBRARIES)
         with within("libs"):
-            libs = whole(owner.pop("libs", None)) or ()
             abi = self._meta.get("abi")
             rows = [self._builder.library(common.read_library(lib, abi)) for lib in libs]
         self._targets["libraries"] = Target("libs", np.array(rows, np.int32))
@@ -144,7 +156,7 @@ class _ProcessedReader:
         self._targets["categories"] = common.categories_of(self._builder)
 
     def _add_shared(self, shared: Json) -> None:
-        self._texts = list(whole(shared["stringArray"])) if not self._before(56) else []
+        self._texts = [] if self._before(56) else _texts(required(shared, "stringArray"))
         self._add_strings()
         sources, places = self._table(shared, "sources"), self._table(shared, "sourceLocationTable")
         targets = self._targets
@@ -161,11 +173,13 @@ class _ProcessedReader:
         if self._before(56):
             # Some releases saved the wrapper object around the strings by mistake.
             listed = pieces.pop("stringArray", None) or pieces.pop("stringTable", None)
-            self._texts = whole(listed["_array"] if isinstance(listed, dict) else listed) or []
+            is_wrapped = isinstance(listed, dict) and "_array" in listed
+            self._texts = _texts(listed["_array"] if is_wrapped else listed or [])
             old_frames.upgrade_processed(tables, self._texts, self._version)
             if self._before(54):
                 self._jit_tiers.move(tables["frameTable"], self._texts)
             process_start = whole(pieces.get("processStartupTime")) or 0
+            checked(process_start, float, "processStartupTime")
             marker_table = self._old_markers.upgrade(marker_table, self._texts, process_start)
             self._add_strings()
         samples, targets = pieces.pop("samples", None), dict(self._targets)
@@ -192,7 +206,7 @@ class _ProcessedReader:
         ):
             keys["isMainThread"] = True
         if keys.get("jsTracer"):
-            keys["jsTracer"] = common.tracer_with_names(keys["jsTracer"], texts)
+            keys["jsTracer"] = common.tracer_with_names(keys["jsTracer"], texts, "jsTracer")
         allocations = {field: table for field, table in allocations.items() if len(table)}
         thread = common.read_thread(keys, markers, **allocations)
         return common.with_window_ids(thread, opened.frame_windows) if self._before(59) else thread
@@ -231,12 +245,14 @@ class _ProcessedReader:
 
     def _read_counters(self, key: str, threads: list[Thread]) -> list[Counter]:
         counters = []
-        for row, info in enumerate(members_of_each(self._top.pop(key, None))):
+        for row, info in enumerate(members_of_each(self._top.pop(key, None), key)):
             with within(f"{key}[{row}]"):
-                info = parsed(info)
+                info = checked(parsed(info), shapes.COUNTER)
                 pid, thread = str(info.pop("pid", "")), info.pop("mainThreadIndex", None)
                 if thread is None:
-                    thread = [candidate.pid for candidate in threads].index(pid)
+                    if pid not in (pids := [candidate.pid for candidate in threads]):
+                        raise InputError("no thread has its pid", DAMAGED)
+                    thread = pids.index(pid)
                 for piece in sample_tables(info):
                     table = WireTable.from_columns("samples", piece, self._notes)
                     readings = common.further_columns(table)

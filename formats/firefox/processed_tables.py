@@ -30,14 +30,12 @@ def add_sources(
     table = Sources.of(
         sources.length,
         file=sources.rows("filename", strings, required=True),
-        id=sources.objects("id" if "id" in sources.columns else "uuid"),
+        id=sources.values("id" if "id" in sources.columns else "uuid", "text"),
         start_line=sources.ints("startLine", 1),
         start_column=sources.ints("startColumn", 1),
         source_map_url=sources.rows("sourceMapURL", strings),
-        content=sources.objects("content"),
+        content=sources.values("content", "text"),
     )
-    if not {*map(type, table.id), *map(type, table.content)} <= {str, type(None)}:
-        raise TypeError("a source's id and content must be text")
     source_rows = Target("sources", builder.sources.extend(table))
     places = Locations.of(
         locations.length,

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from profedit.formats._json.typed_json import (
+    checked,
+)
+from profedit.formats.firefox import shapes
 from profedit.formats.firefox.versions import Version
 from profedit.model.profile import Json
 
@@ -39,7 +43,7 @@ _ONCE_IMPLIED = {"FileIO": "threadId", "DOMEvent": "eventType"}
 def read_schemas(listed: list[Json] | None, version: Version) -> list[Json]:
     if version.before(gecko=22, processed=33):
         listed = [_schema(name, *about) for name, about in _OLD_TYPES.items()]
-    schemas = [_with_fields(schema) for schema in listed or ()]
+    schemas = list(map(_with_fields, checked(listed or [], shapes.MARKER_SCHEMAS, "markerSchema")))
     for schema in schemas:
         if version.before(gecko=26, processed=44) and schema["name"] in _ONCE_IMPLIED:
             schema["fields"].append(_field(_ONCE_IMPLIED[schema["name"]]))

@@ -5,6 +5,9 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from profedit.errors import InputError
+from profedit.formats._json.typed_json import (
+    spelled,
+)
 
 NEWEST_PROCESSED = 75
 WRITTEN_PROCESSED = 70
@@ -26,7 +29,7 @@ def supported(number: Any, *, is_gecko: bool) -> Version:
     kind = "Gecko" if is_gecko else "processed"
     oldest, newest = (OLDEST_GECKO, NEWEST_GECKO) if is_gecko else (0, NEWEST_PROCESSED)
     if type(number) is not int:
-        raise InputError(f"the {kind} format version, {number!r:.20}, is not a whole number")
+        raise InputError(f"the {kind} format version, {spelled(number)}, is not a whole number")
     if number > newest:
         problem = f"{kind} format version {number} is newer than {newest}, the newest we read"
         raise InputError(problem, "upgrade profedit")

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from profedit.formats._json.typed_json import (
+    checked,
+)
+from profedit.formats.firefox import shapes
 from profedit.model import Builder, Markers, Phase, Profile, Thread
 from profedit.model.profile import Json
 
@@ -22,6 +26,7 @@ def with_progress_markers(profile: Profile) -> Profile:
     tab = metrics and next((t for t in mains if _draws_a_page(profile, t)), None)
     if not (metrics and browser and tab):
         return profile
+    checked(metrics, shapes.OBJECT, "meta.visualMetrics")
     names = [profile.strings[name] for name in tab.markers.name.tolist()]
     began = (
         tab.markers.start[names.index("Navigation::Start")]
@@ -30,7 +35,9 @@ def with_progress_markers(profile: Profile) -> Profile:
     )
     rows: list[tuple[str, Phase, float, float | None, Json | None]] = []
     for metric in _METRICS:
-        steps = [s for s in metrics.get(f"{metric}Progress") or () if s["timestamp"] is not None]
+        key = f"{metric}Progress"
+        listed = checked(metrics.get(key) or [], shapes.PROGRESS, f"meta.visualMetrics.{key}")
+        steps = [step for step in listed if step["timestamp"] is not None]
         if steps:
             start = steps[0]["timestamp"] if began is None else began
             rows.append((f"{metric} Progress", Phase.INTERVAL, start, steps[-1]["timestamp"], None))

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import re
-import struct
 from collections.abc import Callable, Sequence, Sized
-from itertools import zip_longest
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -13,7 +10,16 @@ from msgspec import Raw
 
 from profedit.errors import InputError
 from profedit.formats._json import number_lists
-from profedit.formats._json.lazy_json import in_bites, is_list, members, whole, within
+from profedit.formats._json.lazy_json import is_list, members, whole, within
+from profedit.formats._json.typed_json import (
+    checked,
+    kind_of,
+    missing,
+    required,
+    unexpected,
+)
+from profedit.formats.firefox import shapes
+from profedit.formats.firefox.cells import CELL_TYPES, Cells, packed_as, transposed
 from profedit.model.columns import (
     NO_ADDRESS,
     NONE,
@@ -28,10 +34,7 @@ from profedit.model.columns import (
 from profedit.model.validation import DAMAGED, reject
 from profedit.notes import Notes, counted
 
-Cells = Sequence[Any] | np.ndarray[Any, Any]
 Column = TypeVar("Column", Ints, Floats)
-_NUMBER_TYPES = {int, float, type(None)}
-_AFTER_PAYLOAD_ROW = re.compile(rb"\}\](,)\[")
 _NO_CELLS = Raw(b"[]")
 _NUMERIC_TABLES = ("samples", "stackTable")
 
@@ -48,28 +51,6 @@ class Target(NamedTuple):
     def joined(cls, targets: Sequence[Target]) -> Target:
         rows = [np.asarray(target.rows) for target in targets]
         return cls(targets[0].name, np.concatenate(rows), np.array(list(map(len, rows))))
-
-
-def _packed(cells: Sequence[Any], code: str) -> bytes | None:
-    """Twice as fast as NumPy, and strict. None if a cell is null or no such number."""
-    try:
-        return struct.Struct(f"{len(cells)}{code}").pack(*cells)
-    except struct.error:
-        return None
-
-
-def _transposed(rows: Any) -> tuple[Sequence[Cells], int]:
-    """The columns, padded with None, and the number of rows."""
-    is_text = isinstance(rows, Raw) and is_list(rows)
-    columns: list[list[Any]] = []
-    length = 0
-    for bite in in_bites(rows, _AFTER_PAYLOAD_ROW) if is_text else [whole(rows)]:
-        own = list(zip_longest(*bite))
-        columns += ([None] * length for _ in own[len(columns) :])
-        for at, column in enumerate(columns):
-            column += own[at] if at < len(own) else [None] * len(bite)
-        length += len(bite)
-    return columns, length
 
 
 class WireTable:
@@ -90,10 +71,12 @@ class WireTable:
     @classmethod
     def from_columns(cls, name: str, piece: Any, notes: Notes) -> Self:
         """A processed table: a list per column, and `length`."""
-        columns = members(piece or {}) or {"length": 0}
-        length = whole(columns.pop("length", None))
+        columns = members(piece or None, name) or {"length": 0}
+        if "length" not in columns:
+            raise missing("length", name)
+        length = whole(columns.pop("length"))
         if type(length) is not int or length < 0:
-            raise InputError(f"its length is {length!r:.20}", DAMAGED, place=name)
+            checked(length, shapes.Index, f"{name}.length")
         # An absent column is filled to this length, so some column must bear a large one out.
         sizes = (len(cells) for cells in columns.values() if isinstance(cells, Sized))
         if length > 1000 and length > max(sizes, default=0):
@@ -105,11 +88,11 @@ class WireTable:
         """A Gecko table: a schema, and rows that may stop short."""
         with within(name):
             table = members(piece or {"schema": {}, "data": []})
-            rows, cells = table["data"], None
-            if isinstance(rows, Raw) and name in _NUMERIC_TABLES:
+            rows, cells = required(table, "data"), None
+            if isinstance(rows, Raw) and is_list(rows) and name in _NUMERIC_TABLES:
                 cells = number_lists.columns_of_rows(bytes(rows))
-            listed, length = (cells, len(cells[0])) if cells else _transposed(rows)
-            schema = whole(table["schema"])
+            listed, length = (cells, len(cells[0])) if cells else transposed(rows)
+            schema = checked(whole(required(table, "schema")), shapes.SCHEMA, "schema")
             return cls(
                 name, {k: listed[at] for k, at in schema.items() if at < len(listed)}, length
             )
@@ -140,10 +123,13 @@ class WireTable:
         return cells[0] is not None or cells.count(None) < len(cells)
 
     def _cells(self, key: str, *, required: bool = False) -> Cells | None:
-        cells: Cells | None = whole(self.columns.get(key))
+        cells: Cells | None = self.columns.get(key)
         place = f"{self.name}.{key}"
+        if isinstance(cells, Raw):
+            with within(place):
+                cells = whole(cells)
         if not isinstance(cells, list | tuple | np.ndarray | None):
-            raise InputError("not a list", DAMAGED, place=place)
+            raise unexpected("a list", cells, place)
         count = 0 if cells is None else len(cells)
         if count < self.length and (required or count) and not self.pads_short_columns:
             problem = f"the column has {count} values, but the table has {self.length} rows"
@@ -173,13 +159,11 @@ class WireTable:
                 return np.full(self.length, fill, np.float64)
             if isinstance(cells, np.ndarray):
                 numbers = cells.astype(np.float64)
-            elif (packed := _packed(cells, "d")) is not None:
+            elif (packed := packed_as(cells, "d")) is not None:
                 return np.frombuffer(packed).copy()
-            elif set(map(type, cells)) <= _NUMBER_TYPES:
-                numbers = np.fromiter(cells, np.float64, self.length)
             else:
-                self._reject(key, np.array([type(cell) not in _NUMBER_TYPES for cell in cells]))
-        assert numbers is not None
+                self._expect(key, cells, "a number")
+                numbers = np.fromiter(cells, np.float64, self.length)
         numbers[np.isnan(numbers)] = fill
         return numbers
 
@@ -189,13 +173,18 @@ class WireTable:
         if (cells := self._cells(key, required=required)) is None:
             return np.full(self.length, fill, np.int64)
         if not isinstance(cells, np.ndarray):
-            if (packed := _packed(cells, "q")) is not None:
+            if (packed := packed_as(cells, "q")) is not None:
                 return np.frombuffer(packed, np.int64)
+            self._expect(key, cells, "a whole number")
         elif cells.dtype.kind in "iu":
             return cells.astype(np.int64)
         numbers = self.floats(key, fill)
         whole_numbers = numbers.clip(-(2.0**62), 2.0**62).astype(np.int64)
-        self._reject(key, whole_numbers != numbers, "not a whole number")
+        self._reject(
+            key,
+            whole_numbers != numbers,
+            "expected a whole number, found a fraction or a huge number",
+        )
         return whole_numbers
 
     def flags(self, key: str) -> Mask:
@@ -203,6 +192,8 @@ class WireTable:
         repeated = isinstance(cells, Raw) and number_lists.repeated(bytes(cells))
         if repeated == (b"false", self.length) or (cells := self._cells(key)) is None:
             return np.zeros(self.length, bool)
+        if not isinstance(cells, np.ndarray):
+            self._expect(key, cells, "true or false")
         return np.fromiter(cells, bool, self.length)
 
     def objects(self, key: str) -> Objects:
@@ -211,6 +202,11 @@ class WireTable:
         if isinstance(cells, np.ndarray):
             return objects(None if cell != cell else cell for cell in cells.tolist())
         return objects(cells)
+
+    def values(self, key: str, expected: str) -> Objects:
+        """Like `objects`, for a column of one kind of value, such as "text", and nulls."""
+        self._expect(key, (cells := self.objects(key)).tolist(), expected)
+        return cells
 
     def addresses(self, key: str) -> Addresses:
         if (quick := self._quickly(key, lambda text: number_lists.ints(text, NONE))) is not None:
@@ -221,7 +217,10 @@ class WireTable:
             return np.where(cells == NONE, np.uint64(NO_ADDRESS), cells.view(np.uint32))
         if isinstance(cells, np.ndarray) and cells.dtype.kind in "iu":
             return cells.astype(np.uint64)
-        exact = (NO_ADDRESS if cell is None else int(cell) % 2**64 for cell in self.objects(key))
+        if isinstance(cells, np.ndarray):
+            self._reject(key, np.isinf(cells), "the number is out of range")
+        numbers = self.values(key, "a whole number")
+        exact = (NO_ADDRESS if cell is None else int(cell) % 2**64 for cell in numbers)
         return np.fromiter(exact, np.uint64, self.length)
 
     def rows(self, key: str, target: Target, *, required: bool = False) -> Ints:
@@ -242,6 +241,10 @@ class WireTable:
         if isinstance(target.rows, range):
             return shifted
         return target.rows.take(shifted) if lowest >= 0 else follow(target.rows, shifted)
+
+    def indices(self, key: str, name: str, size: int, *, required: bool = False) -> Ints:
+        """A column of references, as rows of the file's table `name`, which has `size` of them."""
+        return self.rows(key, Target(name, range(size)), required=required)
 
     def _own_bounds(self, target: Target | None = None) -> tuple[Ints | int, Ints | int]:
         """The start and size of the part of `target`, or of this table, that a row points into."""
@@ -264,5 +267,12 @@ class WireTable:
             return np.cumsum(self.floats("timeDeltas", required=True))
         return self.floats("time", required=True)
 
-    def _reject(self, key: str, bad: Mask, problem: str = "not a number") -> None:
+    def _expect(self, key: str, cells: Sequence[Any], expected: str) -> None:
+        if not set(map(type, cells)) <= (types := CELL_TYPES[expected]):
+            bad = np.array([type(cell) not in types for cell in cells])
+            self._reject(
+                key, bad, f"expected {expected}, found {kind_of(cells[int(bad.argmax())])}"
+            )
+
+    def _reject(self, key: str, bad: Mask, problem: str) -> None:
         reject(bad, f"{self.name}.{key}", problem)

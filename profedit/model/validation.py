@@ -39,10 +39,6 @@ def validate(profile: Profile) -> Profile:
                 problem = f"there is no thread {counter.thread}"
                 raise InputError(problem, DAMAGED, place=f"{name}[{row}]")
             reject(np.abs(counter.time) > _LATEST, f"{name}[{row}]", "the time is out of range")
-            _check_members(f"{name}[{row}].display", counter.info.get("display"))
-    _check_members("meta.extensions", extensions := profile.meta.get("extensions"))
-    columns = {key: cells for key, cells in (extensions or {}).items() if key != "length"}
-    _check_members("meta.extensions", columns, list)
     return profile
 
 
@@ -93,14 +89,8 @@ def _check_range(column: Floats, most: float, place: str, noun: str) -> None:
         reject(np.abs(column) > most, place, f"the {noun} is out of range")
 
 
-def _check_members(place: str, value: Any, kind: type = object) -> None:
-    """For the parts of passed-through JSON that writers and edits look into."""
-    if value and not (isinstance(value, dict) and all(isinstance(v, kind) for v in value.values())):
-        raise InputError(f"{value!r:.40} has the wrong shape", DAMAGED, place=place)
-
-
 def _check_number(place: str, value: Any) -> None:
     if not isinstance(value, int | float) or value != value:
-        raise InputError(f"{value!r:.40} is not a number", DAMAGED, place=place)
+        raise InputError("expected a number", DAMAGED, place=place)
     if abs(value) > _LATEST:
-        raise InputError(f"{value!r:.40} is out of range", DAMAGED, place=place)
+        raise InputError(f"{value:g} is out of range", DAMAGED, place=place)

@@ -57,9 +57,9 @@ def changed(name, path, value):
     ("name", "path", "value", "message"),
     [
         ("processed", "shared.stackTable.length", 2**31, "no column has its 2,147,483,648 rows"),
-        ("processed", "counters.0.display", "x", "display: 'x' has the wrong shape"),
-        ("processed", "meta.extensions", 7, "meta.extensions: 7 has the wrong shape"),
-        ("processed", "meta.extensions.id", 0.5, "meta.extensions: .* wrong shape"),
+        ("processed", "counters.0.display", "x", "display: expected an object, found text"),
+        ("processed", "meta.extensions", 7, "meta.extensions: expected an object"),
+        ("processed", "meta.extensions.id", 0.5, "meta.extensions.id: expected a list"),
         ("gecko:nested", "meta.interval", 1e308, "interval: .* is out of range"),
         ("gecko:nested", "threads.0.markers.data.0.1", 1e308, "markers.* the time is out of"),
         ("gecko:nested", "counters.0.samples.data.0.0", 1e308, "counters.* the time is out of"),

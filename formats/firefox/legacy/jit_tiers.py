@@ -20,7 +20,8 @@ class JitTiers:
             return
         tiers = list(self._categories[self._js].subcategories)
         category, subcategory = frames.ints("category").copy(), frames.ints("subcategory", 0).copy()
-        for row, tier in enumerate(frames.ints("implementation").tolist()):
+        names = frames.indices("implementation", "stringArray", len(strings))
+        for row, tier in enumerate(names.tolist()):
             if tier >= 0:
                 if (name := f"JIT ({strings[tier]})") not in tiers:
                     tiers.append(name)

@@ -49,7 +49,7 @@ class JoinedTable(WireTable):
 
     def _read(self, key: str, read: Callable[[WireTable], AnyColumn]) -> AnyColumn:
         """In one go if that works. Else part by part, which also finds the place of a fault."""
-        with suppress(InputError, TypeError, ValueError, OverflowError):
+        with suppress(InputError):
             if key not in self.columns or self.columns[key] is not None:  # absent, or replaced
                 return read(WireTable(self.name, self.columns, self.length))
             if text := self._joined_text(key):
@@ -79,7 +79,7 @@ class JoinedTable(WireTable):
             return super()._own_bounds(target)
         return (shares.cumsum() - shares).repeat(self._lengths), shares.repeat(self._lengths)
 
-    def _reject(self, key: str, bad: Mask, problem: str = "not a number") -> None:
+    def _reject(self, key: str, bad: Mask, problem: str) -> None:
         if bad.any():
             for place, own in zip(self._parts, np.split(bad, self._lengths.cumsum()), strict=False):
                 reject(own, f"{place}.{self.name}.{key}", problem)

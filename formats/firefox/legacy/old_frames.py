@@ -9,7 +9,7 @@ from profedit.formats._reading.script_urls import url_resource
 from profedit.formats.firefox.locations import script_url
 from profedit.formats.firefox.versions import Version
 from profedit.formats.firefox.wire import WireTable
-from profedit.model import Category, ResourceKind
+from profedit.model import NONE, Category, ResourceKind
 
 FIRST_CATEGORIES = [
     Category("Idle", "transparent"),
@@ -39,7 +39,7 @@ _CATEGORY_OF_NAME = re.compile(
 _CATEGORY_OF_GROUP = (_IDLE, _OTHER, _JS, _LAYOUT, _GRAPHICS, _GC)
 _DOM_CALL = re.compile(r"(get |set )?\w+(\.\w+| constructor)", re.ASCII)
 _SCRIPT_ENTRY = "AutoEntryScript "
-_NAME_AND_PLACE = re.compile(r"(.*) \((.*):(\d+)\)|()(.*):(\d+)", re.ASCII)
+_NAME_AND_PLACE = re.compile(r"(.*) \((.*):(\d{1,15})\)|()(.*):(\d{1,15})", re.ASCII)
 
 
 def _appended(strings: list[str], text: str) -> int:
@@ -47,12 +47,19 @@ def _appended(strings: list[str], text: str) -> int:
     return len(strings) - 1
 
 
+def _string_rows(
+    table: WireTable, key: str, strings: list[str], *, required: bool = False
+) -> list[Any]:
+    rows: list[Any] = table.indices(key, "the strings", len(strings), required=required).tolist()
+    return rows
+
+
 def _from_bit(category: Any) -> int | None:
     return None if category is None else _CATEGORY_OF_BIT.get(category, _OTHER)
 
 
 def _mark_js_entry_points(table: WireTable, key: str, strings: list[str]) -> None:
-    rows, relevant = table.ints(key, required=True).tolist(), []
+    rows, relevant = _string_rows(table, key, strings, required=True), []
     for at, row in enumerate(rows):
         name = strings[row]
         relevant.append(name.startswith(_SCRIPT_ENTRY) or bool(_DOM_CALL.fullmatch(name)))
@@ -63,7 +70,7 @@ def _mark_js_entry_points(table: WireTable, key: str, strings: list[str]) -> Non
 
 def upgrade_gecko(frames: WireTable, strings: list[str], version: Version) -> None:
     if version.before(gecko=11):
-        frames.columns["category"] = [_from_bit(cell) for cell in frames.objects("category")]
+        frames.columns["category"] = list(map(_from_bit, frames.values("category", "a number")))
     if version.before(gecko=14):
         _mark_js_entry_points(frames, "location", strings)
 
@@ -89,15 +96,17 @@ def upgrade_processed(tables: dict[str, WireTable], strings: list[str], version:
         ]
     if version.before(processed=53) and "category" not in frames.columns:
         stacks = tables["stackTable"]
-        for key in ("category", "subcategory"):
-            by_frame = dict(zip(stacks.objects("frame"), stacks.objects(key), strict=True))
+        for key, blank in (("category", NONE), ("subcategory", 0)):
+            cells = stacks.ints(key, blank).tolist()
+            by_frame = dict(zip(stacks.ints("frame").tolist(), cells, strict=True))
             frames.columns[key] = [by_frame.get(row) for row in range(frames.length)]
 
 
 def _group_resources_by_site(resources: WireTable, strings: list[str]) -> None:
-    names, kinds, hosts = (resources.objects(key).tolist() for key in ("name", "type", "host"))
+    names = _string_rows(resources, "name", strings)
+    kinds, hosts = (resources.objects(key).tolist() for key in ("type", "host"))
     for row, kind in enumerate(kinds):
-        if kind == ResourceKind.URL:
+        if kind == ResourceKind.URL and names[row] != NONE:
             name, kinds[row], host = url_resource(strings[names[row]])
             names[row] = _appended(strings, name)
             hosts[row] = host and _appended(strings, host)
@@ -105,7 +114,7 @@ def _group_resources_by_site(resources: WireTable, strings: list[str]) -> None:
 
 
 def _split_js_names(funcs: WireTable, strings: list[str]) -> None:
-    names = funcs.ints("name", required=True).tolist()
+    names = _string_rows(funcs, "name", strings, required=True)
     files: list[int | None] = [None] * funcs.length
     lines = list(files)
     for row in funcs.flags("isJS").nonzero()[0].tolist():
@@ -118,21 +127,22 @@ def _split_js_names(funcs: WireTable, strings: list[str]) -> None:
 
 def _split_columns_from_files(funcs: WireTable, strings: list[str]) -> None:
     """`file:line:column` was once read as the file `file:line` and a line."""
-    files, lines = funcs.objects("fileName").tolist(), funcs.objects("lineNumber").tolist()
+    files, lines = _string_rows(funcs, "fileName", strings), funcs.ints("lineNumber").tolist()
     columns = [None] * funcs.length
     for row in funcs.flags("isJS").nonzero()[0].tolist():
-        if files[row] is not None:
+        if files[row] != NONE:
             file, colon, line = strings[files[row]].rpartition(":")
-            if colon and line.isdecimal():
+            if colon and line.isdecimal() and len(line) < 16:
                 columns[row], lines[row] = lines[row], int(line)
                 files[row] = _appended(strings, file)
     funcs.columns |= {"fileName": files, "lineNumber": lines, "columnNumber": columns}
 
 
 def _categorise(frames: WireTable, funcs: WireTable, strings: list[str]) -> None:
-    names, is_js = funcs.ints("name"), funcs.flags("isJS")
+    names, is_js = _string_rows(funcs, "name", strings, required=True), funcs.flags("isJS")
+    func_rows = frames.indices("func", "funcTable", funcs.length, required=True)
     categories: list[int | None] = []
-    for func, old in zip(frames.ints("func"), frames.objects("category"), strict=True):
+    for func, old in zip(func_rows, frames.values("category", "a number"), strict=True):
         name = strings[names[func]]
         if (match := _CATEGORY_OF_NAME.match(name)) and match.lastindex:
             categories.append(_CATEGORY_OF_GROUP[match.lastindex - 1])
@@ -147,7 +157,7 @@ def _symbols_from_funcs(tables: dict[str, WireTable]) -> WireTable:
     """Each function of a library once stood for a symbol too."""
     funcs, resources, frames = (tables[key] for key in ("funcTable", "resourceTable", "frameTable"))
     kinds, libraries = resources.ints("type"), resources.ints("lib")
-    resource = funcs.ints("resource")
+    resource = funcs.indices("resource", "resourceTable", resources.length)
     native = [
         func
         for func, row in enumerate(resource.tolist())
@@ -157,7 +167,7 @@ def _symbols_from_funcs(tables: dict[str, WireTable]) -> WireTable:
     frames.columns["nativeSymbol"] = [symbol_of.get(func) for func in frames.ints("func").tolist()]
     columns = {
         "libIndex": libraries[resource[native]],
-        "address": funcs.objects("address")[native].tolist(),
+        "address": funcs.values("address", "a whole number")[native].tolist(),
         "name": funcs.ints("name")[native],
     }
     return WireTable("nativeSymbols", columns, len(native))

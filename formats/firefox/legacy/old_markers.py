@@ -5,14 +5,23 @@ from __future__ import annotations
 import heapq
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any
+from typing import Any, Required
 
-from profedit.formats.firefox import gc_payloads
+import numpy as np
+
+from profedit.errors import InputError
+from profedit.formats._json.typed_json import (
+    checked,
+)
+from profedit.formats.firefox import gc_payloads, shapes
+from profedit.formats.firefox.causes import take_cause
+from profedit.formats.firefox.payloads import GC_TYPES, check_gc_timings, place_in_payload
 from profedit.formats.firefox.versions import Version
 from profedit.formats.firefox.wire import WireTable
 from profedit.model import Builder, Phase
 from profedit.model.profile import Json
 from profedit.model.shifting import NETWORK_TIMES
+from profedit.model.validation import reject
 
 # Category: its color, and the marker types or names that belonged to it before markers had one.
 _CATEGORIES = {
@@ -36,6 +45,15 @@ _CATEGORIES = {
 }
 _CATEGORY_OF = {key: name for name, (_, keys) in _CATEGORIES.items() for key in keys}
 _TYPED_BY_NAME = ("VsyncTimestamp", "LayerTranslation", "CompositorScreenshot")
+_PAYLOAD = shapes.record(
+    **dict.fromkeys(("type", "category", "docShellId", "docshellHistoryId"), shapes.Scalar)
+)
+_DOM_EVENT = shapes.record(**dict.fromkeys(("timeStamp", "startTime", "endTime"), float | None))
+_WHOLE_DOM_EVENT = shapes.record(startTime=float, endTime=Required[float])
+_REQUEST = shapes.record(**dict.fromkeys(NETWORK_TIMES, float | None))
+_COLLECTION = shapes.record(
+    timings=shapes.record(allocated=float) | None, nursery=shapes.OBJECT | None
+)
 
 
 @dataclass
@@ -49,18 +67,16 @@ class _Marker:
     phase: int | None = None
 
 
-def take_cause(payload: Json) -> None:
-    """Turn the one-sample thread that Gecko embeds as `stack` into a `cause`."""
-    thread = payload["stack"]
-    if type(thread) is dict and (samples := thread.get("samples")) and samples["data"]:
-        del payload["stack"]
-        sample, schema = samples["data"][0], samples["schema"]
-        if (stack := sample[schema["stack"]]) is not None:
-            cause = {"tid": thread["tid"]} if "tid" in thread else {}
-            if len(sample) > schema["time"]:
-                cause["time"] = sample[schema["time"]]
-            cause["stack"] = stack
-            payload["cause"] = cause
+def _check_payload(payload: Json, name: str) -> None:
+    """What the upgrade looks into."""
+    kind = checked(payload, _PAYLOAD).get("type")
+    if "DOMEvent" in (name, kind, payload.get("category")):
+        checked(payload, _DOM_EVENT)
+    elif kind == "Network":
+        checked(payload, _REQUEST)
+    elif kind in (*GC_TYPES, "GCMinor"):
+        checked(payload, _COLLECTION)
+        check_gc_timings(payload)
 
 
 class OldMarkers:
@@ -78,7 +94,7 @@ class OldMarkers:
 
     def pages(self, listed: list[Json] | None) -> list[Json]:
         """Call this before `upgrade`, whose markers point at these pages."""
-        pages = [{**page} for page in listed or ()]
+        pages = [{**page} for page in checked(listed or [], shapes.PAGES, "pages")]
         for page in pages:
             if self._before(gecko=17, processed=25):
                 self._page_count += 1
@@ -95,15 +111,20 @@ class OldMarkers:
         """The table in today's shape. New names are appended to `strings`."""
         if not self._before(gecko=21, processed=35) or not table.length:
             return table
-        names = [strings[row] for row in table.ints("name", required=True).tolist()]
-        keys = ("data", "category", "time", "startTime", "endTime", "phase")
-        markers = list(map(_Marker, names, *(table.objects(key) for key in keys)))
+        markers = self._read(table, strings)
+        for row, marker in enumerate(markers):
+            if marker.payload:
+                try:
+                    _check_payload(marker.payload, marker.name)
+                    self._reshape_payload(marker)
+                    self._repair_times(marker.payload, process_start)
+                    if self._before(gecko=10, processed=11) and _is_whole_dom_event(marker):
+                        checked(marker.payload, _WHOLE_DOM_EVENT)
+                except InputError as error:
+                    place_in_payload(error, row)
+                    raise
         if self._before(processed=1):
             markers.sort(key=attrgetter("time"))
-        for marker in markers:
-            if marker.payload:
-                self._reshape_payload(marker)
-                self._repair_times(marker.payload, process_start)
         if self._before(gecko=10, processed=11):
             markers = self._split_dom_events(markers)
         for marker in markers:
@@ -123,6 +144,15 @@ class OldMarkers:
         }
         strings.extend(marker.name for marker in markers)
         return WireTable(table.name, columns, len(markers))
+
+    def _read(self, table: WireTable, strings: list[str]) -> list[_Marker]:
+        rows = table.indices("name", "the strings", len(strings), required=True)
+        if self._before(processed=11):  # these are put in order by it
+            reject(np.isnan(table.floats("time")), "markers.time", "no time")
+        keys = ("category", "time", "startTime", "endTime", "phase")
+        numbers = (table.values(key, "a number") for key in keys)
+        names = (strings[row] for row in rows.tolist())
+        return list(map(_Marker, names, table.values("data", "an object"), *numbers))
 
     def _reshape_payload(self, marker: _Marker) -> None:
         payload = marker.payload
@@ -155,21 +185,22 @@ class OldMarkers:
         if self._before(processed=21) and "stack" in payload:
             take_cause(payload)
             payload.pop("stack", None)
-            payload.get("cause", {}).pop("tid", None)
+            if type(payload.get("cause")) is dict:
+                payload["cause"].pop("tid", None)
             is_unshifted = True
-        if is_unshifted and "time" in (payload.get("cause") or ()):
-            payload["cause"]["time"] += process_start
+        if is_unshifted and type(cause := payload.get("cause")) is dict and "time" in cause:
+            cause["time"] = checked(cause["time"], float, "cause.time") + process_start
 
     def _split_dom_events(self, markers: list[_Marker]) -> list[_Marker]:
         ends = []
         for marker in markers:
             old = marker.payload
-            if marker.name == "DOMEvent" and old and old.get("type") != "tracing":
+            if _is_whole_dom_event(marker):
                 new = {key: old[key] for key in ("timeStamp", "eventType", "phase") if key in old}
                 new |= {"type": "tracing", "category": "DOMEvent"}
                 marker.payload = {**new, "interval": "start"}
                 if self._before(gecko=10):
-                    marker.time = old["startTime"]
+                    marker.time = old.get("startTime")
                 ends.append(_Marker(marker.name, {**new, "interval": "end"}, None, old["endTime"]))
         by_time = attrgetter("time")
         if self._before(gecko=10):
@@ -191,6 +222,11 @@ class OldMarkers:
             payload["type"] = "DOMEvent"
             if (sent := payload.pop("timeStamp", None)) is not None and marker.start is not None:
                 payload["latency"] = marker.start - sent
+
+
+def _is_whole_dom_event(marker: _Marker) -> bool:
+    payload = marker.payload
+    return marker.name == "DOMEvent" and bool(payload) and payload.get("type") != "tracing"
 
 
 def _derive_phase(marker: _Marker) -> None:

@@ -4,14 +4,31 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from itertools import count
-from typing import Any
+from typing import Any, Required
 
 from profedit.formats._json.lazy_json import within
+from profedit.formats._json.typed_json import (
+    checked,
+)
+from profedit.formats.firefox import shapes
 from profedit.model.profile import Json
 from profedit.notes import Notes, counted
 
 _FRAME_KEYS = ("location", "line", "category")
 _NO_READINGS = {"frames", "time", "marker", "name"}  # a sample's name repeats its first frame
+_FRAME = shapes.record(location=Required[str], line=float | None, category=float | None)
+_MARKER = {"name": Required[str], "data": shapes.OBJECT | None}
+_SAMPLES = shapes.list_of(
+    shapes.record(
+        frames=shapes.list_of(_FRAME) | None,
+        time=float | None,
+        marker=shapes.list_of(shapes.record(**_MARKER) | str) | None,
+    )
+)
+_THREAD = shapes.record(
+    samples=Required[_SAMPLES],
+    markers=shapes.list_of(shapes.record(**_MARKER, time=Required[float | None])) | None,
+)
 
 
 def _table(keys: tuple[str, ...], rows: list[Any]) -> Json:
@@ -20,16 +37,16 @@ def _table(keys: tuple[str, ...], rows: list[Any]) -> Json:
 
 def tabulated(thread: Json, interval: float, notes: Notes) -> Json:
     tables = _Tables(interval)
-    with within("samples"):
-        samples = tables.samples(thread["samples"])
-        # At first, markers hung on a sample, and were bare names.
-        markers = [
-            {"time": row[1], **({"name": marker} if isinstance(marker, str) else marker)}
-            for sample, row in zip(thread["samples"], samples["data"], strict=True)
-            for marker in sample.get("marker") or ()
-        ]
-    with within("markers"):
-        rows = list(map(tables.marker, [*markers, *(thread.get("markers") or ())]))
+    samples = tables.samples(checked(thread, _THREAD)["samples"])
+    rows = []
+    for at, (sample, row) in enumerate(zip(thread["samples"], samples["data"], strict=True)):
+        for marker in sample.get("marker") or ():  # at first they hung on a sample, as bare names
+            own = {"name": marker} if isinstance(marker, str) else marker
+            with within(f"samples[{at}].marker"):
+                rows.append(tables.marker({"time": row[1], **own}))
+    for at, marker in enumerate(thread.get("markers") or ()):
+        with within(f"markers[{at}]"):
+            rows.append(tables.marker(marker))
     if tables.untimed:
         message = f"placed {counted(tables.untimed, 'sample')} without a time one interval apart"
         notes.info("times-estimated", message, tables.untimed)
@@ -65,8 +82,9 @@ class _Tables:
     def marker(self, marker: Json) -> list[Any]:
         payload = marker.get("data")
         if payload and isinstance(cause := payload.get("stack"), dict):
-            payload["stack"] = {**cause, "samples": self.samples(cause.get("samples") or [])}
-        return [self._string(marker["name"]), marker["time"], payload]
+            samples = checked(cause.get("samples") or [], _SAMPLES, "data.stack.samples")
+            payload["stack"] = {**cause, "samples": self.samples(samples)}
+        return [self.strings[marker["name"]], marker["time"], payload]
 
     def _times(self, samples: list[Json]) -> list[float]:
         times: list[Any] = [sample.get("time") for sample in samples]
@@ -84,11 +102,6 @@ class _Tables:
         for frame in frames:
             if len(frame) > 1:
                 self.left_out.update(frame.keys() - _FRAME_KEYS)
-            cells = self._string(frame["location"]), frame.get("line"), frame.get("category")
+            cells = self.strings[frame["location"]], frame.get("line"), frame.get("category")
             stack = self.stacks[stack, self.frames[cells]]
         return stack
-
-    def _string(self, text: Any) -> int:
-        if not isinstance(text, str):
-            raise TypeError(f"{text!r:.40} is not text")
-        return self.strings[text]

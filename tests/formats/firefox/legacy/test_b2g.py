@@ -226,10 +226,16 @@ def test_thumb_addresses_get_the_right_names(load, tmp_path, version, has_id):
     ("content", "words"),
     [
         (sym(dump(), {}) | {"format": "other,2"}, "format: unknown kind of .sym file"),
-        (sym(dump(), {"main": "x"}), "symbolicationTable: 'main': 'x' is not an address"),
-        (sym({}, {}), "'meta' is missing"),
-        (dump({"samples": [{"frames": [{}]}]}), "threads[0].samples: 'location' is missing"),
-        (dump({"samples": [{"frames": [{"location": 3}]}]}), "3 is not text"),
+        (sym(dump(), {"main": "x"}), 'symbolicationTable: "main" is not an address'),
+        (sym({}, {}), '"meta" is missing'),
+        (
+            dump({"samples": [{"frames": [{}]}]}),
+            'threads[0].samples[0].frames[0]: "location" is missing',
+        ),
+        (
+            dump({"samples": [{"frames": [{"location": 3}]}]}),
+            "location: expected text, found a number",
+        ),
         (dump(version=1), "version 1 is older than 2"),
     ],
 )

@@ -90,7 +90,7 @@ def test_a_column_that_only_some_threads_have(load, threads):
     [
         ("frameTable", "func", [0, 2], "row 1: 2 is outside funcTable, which has 2 rows"),
         ("frameTable", "func", [0, None], "row 1: null is outside funcTable"),
-        ("frameTable", "func", [0, "1,2"], "row 1: not a number"),
+        ("frameTable", "func", [0, "1,2"], "row 1: expected a whole number, found text"),
         ("frameTable", "func", ["0,1"], "row 1: the column has 1 values"),
         ("frameTable", "category", [99, 0], "row 0: 99 is outside meta.categories"),
         ("funcTable", "name", [3, 0], "row 0: 3 is outside stringArray, which has 3 rows"),
