@@ -21,7 +21,7 @@ _TRACKS = Holds.THREADS | Holds.EVENTS | Holds.ROWS
 _TIMELINE = _TRACKS | Holds.TIMES
 _PLACES = Holds.ADDRESSES | Holds.LINES
 _FIREFOX = _TIMELINE | _PLACES | Holds.MARKERS | Holds.COUNTERS | Holds.ALLOCATIONS
-_PROCESSED = _FIREFOX | Holds.FRACTIONS
+_PROCESSED = _FIREFOX | Holds.FRACTIONS | Holds.LABELS
 _SAMPLY_SYMBOLS = Companion("*.syms.json", lambda path: path.with_suffix(".syms.json"))
 
 # Detection tries them in this order, so the loosest test goes last.

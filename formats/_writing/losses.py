@@ -62,7 +62,9 @@ def _declared_losses(profile: Profile, holds: Holds, options: WriteOptions) -> l
             int((profile.frames.line != NONE).sum()), "frame", "the source lines of "
         ),
         Holds.WEIGHTS: lambda: _other_weights(profile, Holds.PERIOD in holds),
-        Holds.LABELS: lambda: _some(sum(map(_labelled, tables)), "sample", "the labels of "),
+        Holds.LABELS: lambda: _some(
+            sum(map(Samples.labelled_count, tables)), "sample", "the labels of "
+        ),
     }
     return [text() for kind, text in describe.items() if kind not in holds]
 
@@ -85,10 +87,6 @@ def _other_weights(profile: Profile, holds_period: bool) -> str:
 
 def _some(amount: int, noun: str, before: str = "") -> str:
     return before + counted(amount, noun) if amount else ""
-
-
-def _labelled(table: Samples) -> int:
-    return 0 if table.labels is None else sum(map(bool, table.labels.tolist()))
 
 
 def _allocations(thread: Thread) -> int:

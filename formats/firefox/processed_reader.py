@@ -25,7 +25,7 @@ from profedit.formats._reading import second_core
 from profedit.formats._reading.source import Source
 from profedit.formats._shared.event_tracks import with_events_of_meta
 from profedit.formats._shared.options import ReadOptions
-from profedit.formats.firefox import common, processed_tables, shapes
+from profedit.formats.firefox import common, processed_tables, sample_labels, shapes
 from profedit.formats.firefox.counters import sample_tables
 from profedit.formats.firefox.legacy import old_frames
 from profedit.formats.firefox.legacy.jit_tiers import JitTiers
@@ -76,6 +76,7 @@ class _ProcessedReader:
         self._jit_tiers = JitTiers(builder)
         self._texts: list[str] = []
         self._targets: dict[str, Target] = {}
+        self._label_sets = sample_labels.take_tables(top, builder)
 
     def _before(self, version: int) -> bool:
         return self._version.before(processed=version)
@@ -215,7 +216,8 @@ class _ProcessedReader:
         table = WireTable.from_columns(name, piece, notes)
         if self._before(29) and "duration" in table.columns:
             table.columns["weight"] = table.columns.pop("duration")
-        return common.read_samples(table, measure)
+        labels = sample_labels.take_column(table, self._label_sets)
+        return common.read_samples(table, measure).replace(labels=labels)
 
     def _retype_payloads(self, markers: WireTable) -> None:
         """From version 52 a payload's type alone chooses its schema; from 47 pids are text."""

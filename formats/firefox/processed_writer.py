@@ -15,7 +15,7 @@ from profedit.formats._json.json_columns import dumps, numbers, plain, rows_or_n
 from profedit.formats._shared.event_tracks import listing_meta, track_names
 from profedit.formats._shared.options import WriteOptions
 from profedit.formats._writing import fitting
-from profedit.formats.firefox import common
+from profedit.formats.firefox import common, sample_labels
 from profedit.formats.firefox.counters import with_display
 from profedit.formats.firefox.payloads import processed_payloads, string_fields
 from profedit.formats.firefox.versions import NEWEST_GECKO, WRITTEN_PROCESSED
@@ -92,6 +92,7 @@ class Document:
             "counters": [self._counter(c, with_display(c.info), True) for c in profile.counters],
             "profilerOverhead": [self._counter(c, c.info, False) for c in profile.overhead],
             **profile.extra,
+            **sample_labels.written_tables(profile),
         }
 
     def _counter(self, counter: Counter, info: Json, as_deltas: bool) -> Json:
@@ -173,6 +174,7 @@ class Document:
             "weight": None if is_plain_count else numbers(weight),
             "weightType": weight_type,
             **{key: plain(column) for key, column in samples.extra.items()},
+            **sample_labels.written_column(samples, self._typed),
             "length": len(samples),
         }
 

@@ -17,10 +17,9 @@ from profedit.formats._reading.source import Source
 from profedit.formats._shared.details import Detail, details_meta
 from profedit.formats._shared.options import ReadOptions
 from profedit.formats.pprof import schema
-from profedit.formats.pprof.schema import Label
-from profedit.model import NO_ADDRESS, NONE, Builder, Measure, Profile, Samples, Thread
+from profedit.model import NO_ADDRESS, NONE, Builder, Label, Measure, Profile, Samples, Thread
 from profedit.model.chains import add_chains
-from profedit.model.columns import Floats, objects
+from profedit.model.columns import Floats
 from profedit.model.demangle import demangle
 from profedit.model.libraries import elf_library
 from profedit.model.profile import KERNEL, AddressKind
@@ -155,23 +154,24 @@ class _Reader:
     def _threads(self) -> list[Thread]:
         frames, lengths, labels = array("i"), [], []
         rows_of: dict[_ThreadKey, list[int]] = defaultdict(list)
-        known: dict[tuple[Any, ...], tuple[_ThreadKey, tuple[Label, ...] | None]] = {}
+        known: dict[tuple[Any, ...], tuple[_ThreadKey, int]] = {}
         for row, sample in enumerate(self._message.sample):
             own = list(chain.from_iterable(map(self._locations.__getitem__, sample.location_id[:])))
             frames.fromlist(own)
             lengths.append(len(own))
             tags = tuple((tag.key, tag.str, tag.num, tag.num_unit) for tag in sample.label)
             if tags not in known:
-                known[tags] = _split_off_thread([self._label(*tag) for tag in tags])
-            thread, rest = known[tags]
+                thread, rest = _split_off_thread([self._label(*tag) for tag in tags])
+                known[tags] = thread, self._builder.label_set(rest)
+            thread, label_set = known[tags]
             rows_of[thread].append(row)
-            labels.append(rest)
+            labels.append(label_set)
         length = np.array(lengths, np.int64)
         samples = Samples.of(
             len(length),
             stack=add_chains(self._builder, np.asarray(frames), length.cumsum() - length, length),
             weights=self._weights(),
-            labels=objects(labels) if any(labels) else None,
+            labels=labels if self._builder.label_sets.count else None,
         )
         return [
             Thread(name, samples.take(np.array(rows, np.intp)), pid, tid, is_main=str(tid) == pid)
@@ -180,7 +180,7 @@ class _Reader:
 
     def _label(self, key: int, text: int, number: int, unit: int) -> Label:
         is_number = not text and (number or unit)  # neither is how Go writes an empty text
-        return self._text[key], number if is_number else self._text[text], self._text[unit]
+        return Label(self._text[key], number if is_number else self._text[text], self._text[unit])
 
     def _weights(self) -> dict[Measure, Floats]:
         """The default first: the type that the file names, or else its last."""
@@ -223,14 +223,14 @@ def _position(number: int) -> int:
     return number if number > 0 else NONE
 
 
-def _split_off_thread(labels: list[Label]) -> tuple[_ThreadKey, tuple[Label, ...] | None]:
+def _split_off_thread(labels: list[Label]) -> tuple[_ThreadKey, list[Label]]:
     """A `thread` label, with any `pid` and `tid` beside it, chooses the track."""
-    first = {label[0]: label for label in reversed(labels)}
+    first = {label.key: label for label in reversed(labels)}
     if "thread" not in first:
-        return _ThreadKey(), tuple(labels) or None
-    own = {key: str(first[key][1]) for key in ("thread", "pid", "tid") if key in first}
+        return _ThreadKey(), labels
+    own = {key: str(first[key].value) for key in ("thread", "pid", "tid") if key in first}
     for key in own:
         labels.remove(first[key])
     tid = own.get("tid")
     number = int(tid) if tid and tid.isdecimal() and len(tid) < 19 else tid
-    return _ThreadKey(own["thread"], own.get("pid", "0"), number), tuple(labels) or None
+    return _ThreadKey(own["thread"], own.get("pid", "0"), number), labels

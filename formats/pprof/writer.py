@@ -15,10 +15,10 @@ from profedit.formats._writing import fitting
 from profedit.formats._writing.losses import also_lost
 from profedit.formats.pprof import schema
 from profedit.formats.pprof.locations import Locations, elf_build_id
-from profedit.formats.pprof.schema import Label
-from profedit.model import Measure, Profile, Samples, Thread
-from profedit.model.columns import AnyColumn, objects
+from profedit.model import Label, Measure, Profile, Samples, Thread
+from profedit.model.columns import AnyColumn
 from profedit.model.compaction import first_equal_cells
+from profedit.model.labels import labels_of
 from profedit.model.libraries import unnamed_frames
 from profedit.model.tables import MILLISECONDS_PER, PERIOD, SAMPLE_COUNT
 from profedit.model.timing import profile_range
@@ -37,7 +37,7 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
         )
     rows: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
     string = rows.__getitem__
-    samples = _summed(profile)
+    samples, labels = _summed(profile)
     values = _whole_values(samples, notes)
     default = next(iter(values))
     # pprof's custom: a count of samples comes first, and the default last.
@@ -47,16 +47,10 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
     for name, unit in types:
         message.sample_type.add(type=string(name), unit=string(unit))
     locations = Locations(profile)
-    assert samples.labels is not None
-    tags = {
-        labels: [_tag(label, string) for label in labels]
-        for labels in dict.fromkeys(samples.labels)
-    }
+    tags = {own: [_tag(label, string) for label in own] for own in dict.fromkeys(labels)}
     value_rows = zip(*(values[measure].tolist() for measure in types), strict=True)
-    for ids, value, labels in zip(
-        locations.ids(samples.stack), value_rows, samples.labels, strict=True
-    ):
-        message.sample.add(location_id=ids, value=value, label=tags[labels])
+    for ids, value, own in zip(locations.ids(samples.stack), value_rows, labels, strict=True):
+        message.sample.add(location_id=ids, value=value, label=tags[own])
         if len(message.sample) == _SAMPLES_PER_CHUNK:
             yield message.SerializeToString()
             message = schema.ProfileMessage()
@@ -75,12 +69,18 @@ def _lost_ids(profile: Profile) -> str:
     return f"the ids of {libraries} without an ELF build id" if lost else ""
 
 
-def _summed(profile: Profile) -> Samples:
+def _summed(profile: Profile) -> tuple[Samples, list[tuple[Label, ...]]]:
+    """The rows to write, and the labels of each, its thread's first."""
     threads = [thread for thread in profile.threads if len(thread.samples)]
     if not threads:
-        empty = profile.threads[0].samples if profile.threads else Samples.of(0)
-        return empty.replace(labels=objects(()))
-    return Samples.concat([_thread_sums(t, threads[0].samples.measure) for t in threads])
+        return profile.threads[0].samples if profile.threads else Samples.of(0), []
+    sums = [_thread_sums(thread, threads[0].samples.measure) for thread in threads]
+    labels = [
+        shared + own
+        for shared, table in zip(map(_thread_labels, threads), sums, strict=True)
+        for own in labels_of(profile, table)
+    ]
+    return Samples.concat(sums), labels
 
 
 def _thread_sums(thread: Thread, default: Measure) -> Samples:
@@ -93,13 +93,11 @@ def _thread_sums(thread: Thread, default: Measure) -> Samples:
         for measure, column in samples.weights.items()
         if measure not in (default, samples.measure)
     }
-    shared = _thread_labels(thread)
-    own = [None] * len(rows) if samples.labels is None else samples.labels[rows].tolist()
     return Samples.of(
         len(rows),
         stack=samples.stack[rows],
         weights={measure: np.bincount(group, column) for measure, column in weights.items()},
-        labels=objects(shared + (labels or ()) for labels in own),
+        labels=None if samples.labels is None else samples.labels[rows],
     )
 
 
@@ -109,7 +107,7 @@ def _thread_labels(thread: Thread) -> tuple[Label, ...]:
         "pid": thread.pid != "0" and thread.pid,
         "tid": thread.tid is not None and str(thread.tid),
     }
-    return tuple((key, value, "") for key, value in facts.items() if value)
+    return tuple(Label(key, value) for key, value in facts.items() if value)
 
 
 def _whole_values(samples: Samples, notes: Notes) -> dict[Measure, AnyColumn]:

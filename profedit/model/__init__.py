@@ -3,7 +3,7 @@
 from profedit.model.builder import Builder
 from profedit.model.columns import NO_ADDRESS, NONE
 from profedit.model.profile import Category, Counter, Library, Origin, Profile, Thread
-from profedit.model.tables import Markers, Measure, Phase, ResourceKind, Samples
+from profedit.model.tables import Label, Markers, Measure, Phase, ResourceKind, Samples
 
 __all__ = [
     "NONE",
@@ -11,6 +11,7 @@ __all__ = [
     "Builder",
     "Category",
     "Counter",
+    "Label",
     "Library",
     "Markers",
     "Measure",

@@ -15,6 +15,9 @@ from profedit.model.references import SHARED_TABLES, AnyTable
 from profedit.model.tables import (
     Frames,
     Funcs,
+    Label,
+    Labels,
+    LabelSets,
     Locations,
     ResourceKind,
     Resources,
@@ -78,6 +81,8 @@ class Builder:
         self.symbols = Rows(Symbols)
         self.frames = Rows(Frames)
         self.stacks = Rows(Stacks)
+        self.labels = Rows(Labels)
+        self.label_sets = Rows(LabelSets)
         for name in SHARED_TABLES if base else ():
             getattr(self, name).extend(getattr(base, name))
 
@@ -178,6 +183,15 @@ class Builder:
         for frame in frames:
             parent = add(parent, frame)
         return parent
+
+    def label_set(self, labels: Iterable[Label]) -> int:
+        """The set of these labels, in this order. NONE if there is none."""
+        row = NONE
+        for key, value, unit in labels:
+            text, number = (self.string(value), 0) if isinstance(value, str) else (NONE, value)
+            label = self.labels.add(self.string(key), text, number, self._optional(unit or None))
+            row = self.label_sets.add(row, label)
+        return row
 
     def finish(self, threads: list[Thread] | None = None, **fields: Any) -> Profile:
         """The profile, with these threads and other fields of Profile."""

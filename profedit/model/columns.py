@@ -30,11 +30,18 @@ class Column(NamedTuple):
     target: str | None = None
     """The field of the profile that this column's values index."""
     required: bool = False
+    optional: bool = False
+    """Whether the whole column may be None, which says that every row is blank."""
 
 
 def reference(target: str, *, required: bool = False) -> Any:
     """Declare a column of rows of `target`. Validation, compaction and merging follow it."""
     return field(metadata={"column": Column(np.int32, NONE, target, required)})
+
+
+def optional_reference(target: str) -> Any:
+    """As `reference`, for a column that most profiles lack and should not pay for."""
+    return field(default=None, metadata={"column": Column(np.int32, NONE, target, optional=True)})
 
 
 def values(dtype: type, fill: Any = NONE) -> Any:
@@ -73,7 +80,7 @@ def declared_columns(table: type) -> dict[str, Column]:
 class Table:
     """Columns of one length. Arrays are shared between profiles, so never write into one.
 
-    Beside its declared columns, a table may have optional ones (an array or None) and groups
+    Beside its declared columns, a table may have undeclared ones (an array or None) and groups
     (a dictionary of arrays). Neither kind may hold references.
     """
 
@@ -85,6 +92,8 @@ class Table:
     def of(cls, length: int, **given: Any) -> Self:
         """A table of the given columns; a single value is repeated, and the rest are blank."""
         for name, column in cls.columns().items():
+            if column.optional and given.get(name) is None:
+                continue
             value = given.get(name, column.fill)
             if isinstance(value, np.ndarray):
                 given[name] = value.astype(column.dtype, copy=False)
@@ -122,15 +131,19 @@ class Table:
                 keys = dict.fromkeys(key for part in parts for key in part)
                 joined[name] = {key: _join([p.get(key) for p in parts], lengths) for key in keys}
             else:
-                joined[name] = _join(parts, lengths)
+                joined[name] = _join(parts, lengths, cls.columns().get(name))
         return cls(**joined)
 
 
-def _join(parts: list[AnyColumn | None], lengths: list[int]) -> AnyColumn | None:
+def _join(
+    parts: list[AnyColumn | None], lengths: list[int], declared: Column | None = None
+) -> AnyColumn | None:
     present = next((part for part in parts if part is not None), None)
     if present is None:
         return None
-    blank = None if present.dtype == object else np.nan
+    blank: Any = None if present.dtype == object else np.nan
+    if declared and declared.optional:
+        blank = declared.dtype(declared.fill)
     return np.concatenate(
         [np.full(n, blank) if p is None else p for p, n in zip(parts, lengths, strict=True)]
     )

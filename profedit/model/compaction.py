@@ -15,10 +15,10 @@ from profedit.model.references import (
     SHARED_LISTS,
     SHARED_TABLES,
     Renumbering,
+    is_forest,
     references,
     thread_tables,
 )
-from profedit.model.tables import Stacks
 
 
 def compact(profile: Profile) -> Profile:
@@ -35,11 +35,11 @@ def compact(profile: Profile) -> Profile:
         if not len(table):
             continue
         table = renumbering.table(table if is_all_used else table.take(used[name]))
-        if isinstance(table, Stacks):
+        if is_forest(name, table):
             if not is_all_used:
                 rank = used[name].cumsum(dtype=np.int32) - 1
                 table = table.replace(parent=follow(rank, table.parent))
-            first = forest.first_equal_path(table.parent, table.frame)
+            first = forest.first_equal_path(*(getattr(table, column) for column in table.columns()))
         else:
             first = first_equal_cells([getattr(table, column) for column in table.columns()])
         kept, new_rows = _folded(first)
@@ -61,10 +61,13 @@ def used_rows(profile: Profile) -> dict[str, Mask]:
         for table in thread_tables(thread).values():
             for _, target, rows in references(table):
                 used[target][rows] = True
-    used["stacks"][:-1] = forest.with_ancestors(profile.stacks.parent, used["stacks"][:-1])
     for name in reversed(SHARED_TABLES):
+        if not len(shared := getattr(profile, name)):
+            continue
+        if is_forest(name, shared):
+            used[name][:-1] = forest.with_ancestors(shared.parent, used[name][:-1])
         chosen = slice(None) if used[name][:-1].all() else used[name][:-1]
-        for _, target, rows in references(getattr(profile, name)):
+        for _, target, rows in references(shared):
             if target != name:
                 used[target][rows[chosen]] = True
     return {name: mask[:-1] for name, mask in used.items()}

@@ -10,6 +10,8 @@ from profedit.model.columns import AnyColumn, Floats, replaced
 from profedit.model.tables import (
     Frames,
     Funcs,
+    Labels,
+    LabelSets,
     Locations,
     Markers,
     Resources,
@@ -134,6 +136,8 @@ class Profile:
     extra: Json = field(default_factory=dict)
     """Top-level keys of a Firefox profile that need no place of their own."""
     origin: Origin = field(default_factory=Origin)
+    labels: Labels = field(default_factory=lambda: Labels.of(0))
+    label_sets: LabelSets = field(default_factory=lambda: LabelSets.of(0))
 
     def replace(self, **changes: Any) -> Self:
         return replace(self, **changes)

@@ -10,7 +10,10 @@ import numpy as np
 from profedit.model.columns import NONE, Ints, Table
 from profedit.model.profile import Counter, Profile, Thread
 
-SHARED_TABLES = ("resources", "sources", "locations", "funcs", "symbols", "frames", "stacks")
+SHARED_TABLES = (
+    "resources", "sources", "locations", "funcs", "symbols", "frames", "stacks",
+    "labels", "label_sets",
+)  # fmt: skip
 """Each comes after the tables it points into."""
 SHARED_LISTS = ("strings", "libraries", "categories")
 
@@ -20,8 +23,13 @@ AnyTable = TypeVar("AnyTable", bound=Table)
 def references(table: Table) -> Iterator[tuple[str, str, Ints]]:
     """Each reference column as (name, target, rows)."""
     for name, column in table.columns().items():
-        if column.target:
-            yield name, column.target, getattr(table, name)
+        if column.target and (rows := getattr(table, name)) is not None:
+            yield name, column.target, rows
+
+
+def is_forest(name: str, table: Table) -> bool:
+    """Whether this shared table points into itself. Its columns are then `parent` and one more."""
+    return any(column.target == name for column in table.columns().values())
 
 
 def thread_tables(thread: Thread) -> dict[str, Table]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from profedit.model.columns import (
     NO_ADDRESS,
+    NONE,
     Addresses,
     AnyColumn,
     Floats,
@@ -18,6 +19,7 @@ from profedit.model.columns import (
     Mask,
     Objects,
     Table,
+    optional_reference,
     reference,
     values,
 )
@@ -118,6 +120,36 @@ class Stacks(Table):
     frame: Ints = reference("frames", required=True)
 
 
+class Label(NamedTuple):
+    """A fact about a sample, such as the request that it served or the size that it allocated."""
+
+    key: str
+    value: str | int
+    unit: str = ""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Labels(Table):
+    """Each distinct Label. Its value is the text, or else the number."""
+
+    key: Ints = reference("strings", required=True)
+    text: Ints = reference("strings")
+    number: Ints = values(np.int64, 0)
+    unit: Ints = reference("strings")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LabelSets(Table):
+    """A forest, as Stacks is: a set is its parent's labels and one more. A key may repeat.
+
+    To filter or group, decide on Labels, carry the answer to the sets with `forest.nearest`, and
+    gather it by `Samples.labels`.
+    """
+
+    parent: Ints = reference("label_sets")
+    label: Ints = reference("labels", required=True)
+
+
 class Measure(NamedTuple):
     """What a weight counts."""
 
@@ -142,8 +174,7 @@ class Samples(Table):
     """None when the recording has no timestamps."""
     weights: dict[Measure, Floats] = field(default_factory=dict)
     """Never empty. The first is the chosen one."""
-    labels: Objects | None = None
-    """Per row, None or a tuple of (key, value, unit) tags."""
+    labels: Ints | None = optional_reference("label_sets")
     extra: dict[str, AnyColumn] = field(default_factory=dict)
     """Further readings by their Firefox names: floats with NaN for none, or objects."""
 
@@ -170,6 +201,9 @@ class Samples(Table):
     @property
     def weight(self) -> Floats:
         return self.weights[self.measure]
+
+    def labelled_count(self) -> int:
+        return 0 if self.labels is None else int(np.count_nonzero(self.labels != NONE))
 
     def sorted_by_time(self) -> Self:
         if self.time is None or np.all(self.time[1:] >= self.time[:-1]):

@@ -25,6 +25,8 @@ def validate(profile: Profile) -> Profile:
         _check_table(profile, name, getattr(profile, name))
     parent = profile.stacks.parent
     reject(parent >= np.arange(len(parent)), "stacks.parent", "a stack comes before its parent")
+    earlier = profile.label_sets.parent
+    reject(earlier >= np.arange(len(earlier)), "label_sets.parent", "a set comes before its parent")
     if len(parent) > STACK_DEPTH.value():
         STACK_DEPTH.check(int(depths(parent).max()) + 1)
     if not set(map(type, profile.strings)) <= {str}:

@@ -8,7 +8,7 @@ import pytest
 
 import profedit
 from profedit import formats
-from profedit.model import Builder, Markers, Measure, Samples, Thread, calltree
+from profedit.model import Builder, Label, Markers, Measure, Samples, Thread, calltree
 from profedit.model.frame_views import frame_views
 from profedit.model.libraries import elf_library
 from profedit.model.selection import sampled_events
@@ -148,7 +148,7 @@ def with_everything():
     )
     stack = builder.stack([builder.frame(func, library=library, address=0x10, line=7)])
     weights = {SAMPLE_COUNT: [1.25, 2], Measure("objects", "count"): [4, 4]}
-    labels = np.fromiter([(("job", "x", ""),)] * 2, object)
+    labels = builder.label_set([Label("job", "x")])
     samples = Samples.of(2, stack=stack, time=[10, 57], weights=weights, labels=labels)
     markers = Markers.of(1, name=builder.string("m"), start=[10.0], category=builder.category("A"))
     return builder.finish([Thread(f"t{n}", samples, tid=n, markers=markers) for n in (1, 2)])
@@ -164,7 +164,7 @@ def test_the_manual_lists_exactly_what_does_not_come_back(through, format):
         "times": samples.time is not None and 57 in samples.time,
         "fractions": (samples.weight % 1).any(),
         "further weights": len({measure.name for measure in samples.weights} - {"period"}) == 2,
-        "labels": samples.labels is not None and any(samples.labels),
+        "labels": samples.labelled_count(),
         "addresses": views[0].address == 0x10,
         "lines": views[0].line == 7,
     }

@@ -1,5 +1,6 @@
 """The model's whole-column algorithms, held to plain loops."""
 
+import re
 from dataclasses import fields
 
 import numpy as np
@@ -73,11 +74,12 @@ def test_equal_rows_are_found_whatever_the_range_of_their_values(rows):
 
 def test_every_column_is_declared_and_points_at_an_earlier_table():
     order = [*SHARED_LISTS, *SHARED_TABLES, "samples", "markers"]
-    assert {table.__name__.lower() for table in Table.__subclasses__()} == set(order[3:])
-    for table in Table.__subclasses__():
+    tables = {re.sub(r"\B(?=[A-Z])", "_", t.__name__).lower(): t for t in Table.__subclasses__()}
+    assert tables.keys() == set(order[3:])
+    for name, table in tables.items():
         undeclared = [field for field in fields(table) if field.name not in table.columns()]
         assert not [field.name for field in undeclared if "Ints" in field.type]
-        own = order.index(table.__name__.lower())
+        own = order.index(name)
         assert all(order.index(c.target) <= own for c in table.columns().values() if c.target)
 
 

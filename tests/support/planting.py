@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from profedit.model import Builder, Samples
+from profedit.model import Builder, Label, Samples
 from profedit.model.columns import objects
 
 SECRET = "zqxsecret"
@@ -50,8 +50,6 @@ class Planter:
                 else {self.text(): self.cells(len(owner.time if name == "readings" else owner))}
             )
             return {self(key): self(column) for key, column in value.items()} | more
-        if name == "labels":
-            return objects(((self.text(), self.text(), self.text()),) for _ in range(len(owner)))
         if "Objects" in declared and name != "payload":
             return self.cells(len(owner))
         return self.text() if value is None and "str" in declared else self(value)
@@ -62,12 +60,23 @@ class Planter:
 
 def planted(profile):
     """Function names alone get their secret as part of a path or URL."""
-    profile = Planter()(profile)
+    planter = Planter()
+    profile = planter(profile)
     shapes = ["f (/home/{}/a.js:1:2)", "https://{}.example/", "at src/{}/a.c", "g D:\\{}"]
     builder = Builder(profile)
     names = [shapes[row % 4].format(f"{SECRET}{row}") for row in range(len(profile.funcs))]
     funcs = profile.funcs.replace(name=builder.strings(names))
-    return builder.finish().replace(funcs=funcs)
+
+    def with_labels(samples):
+        text = planter.text
+        row = builder.label_set([Label(text(), text(), text()), Label(text(), 1, text())])
+        return samples.replace(labels=np.full(len(samples), row, np.int32))
+
+    threads = [
+        thread.replace(**{name: with_labels(own) for name, own in thread.sample_tables().items()})
+        for thread in profile.threads
+    ]
+    return builder.finish(threads).replace(funcs=funcs)
 
 
 def texts_in(value):

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import Counter as Tally
 from collections.abc import Callable, Collection
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
 from profedit.model import NONE, Builder, Category, Counter, Measure, Profile, Samples, Thread
 from profedit.model.columns import AnyColumn, Ints, objects
 from profedit.model.compaction import compact
+from profedit.model.labels import labels_of
 from profedit.model.tables import Funcs, ResourceKind, Resources, Sources, Symbols
 from profedit.notes import Notes
 from profedit.transforms.sanitize import code
@@ -57,8 +58,9 @@ class _Rewriting:
         # Markers and labels have now told of more users and hosts.
         texts.identities.learn_from_texts(texts.stand_ins)
         funcs, symbols = self._functions()
+        new = self._new.finish()
         return Profile(
-            strings=self._new.finish().strings,
+            strings=new.strings,
             libraries=libraries,
             categories=list(map(self._category, old.categories)),
             resources=resources,
@@ -68,6 +70,8 @@ class _Rewriting:
             symbols=symbols,
             frames=old.frames,
             stacks=old.stacks,
+            labels=new.labels,
+            label_sets=new.label_sets,
             threads=threads,
             name=texts.name(old.name),
             interval=old.interval,
@@ -171,7 +175,10 @@ class _Rewriting:
         if (arguments := extra.pop("argumentValues", None)) is not None:
             self.removed[ARGUMENTS] += int(np.isfinite(arguments).sum())
         if labels is not None:
-            labels = objects(map(cache(self._records.labels), labels.tolist()))
+            spelled = labels_of(self._old, old)
+            add, clean = self._new.label_set, self._records.label
+            rows = {own: add(map(clean, own)) for own in dict.fromkeys(spelled)}
+            labels = np.array([rows[own] for own in spelled], np.int32)
         weights = {Measure(*map(self.texts.name, m)): column for m, column in old.weights.items()}
         return Samples(old.stack, old.time, weights, labels, self._columns(extra))
 

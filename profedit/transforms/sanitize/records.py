@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from profedit.model.profile import Json
+from profedit.model.tables import Label
 from profedit.transforms.sanitize.identities import EXTENSION, kind_of_key
 from profedit.transforms.sanitize.texts import ID, KEY, MARKER, PATH, TEXT, URL, Texts
 
@@ -111,10 +112,9 @@ class Records:
         self._removed[ENTRIES] += 1
         return None
 
-    def labels(self, labels: tuple[Any, ...] | None) -> tuple[Any, ...] | None:
-        return labels and tuple(
-            (self.key(key), self.value(value, key), self.value(unit)) for key, value, unit in labels
-        )
+    def label(self, label: Label) -> Label:
+        key, value, unit = label
+        return Label(self.key(key), self.value(value, key), self.value(unit))
 
     def _only(self, record: Json, keeps: Callable[[str], bool]) -> Json:
         kept = {key: value for key, value in record.items() if keeps(key)}

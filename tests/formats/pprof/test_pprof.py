@@ -14,6 +14,7 @@ from profedit.errors import InputError
 from profedit.formats.pprof.schema import ProfileMessage
 from profedit.model import Measure, Samples
 from profedit.model.calltree import weights_by_path
+from profedit.model.labels import labels_of
 from profedit.model.tables import DURATION
 from support import corpus, folded, from_text, run
 from support.command import RECORDING
@@ -191,11 +192,26 @@ def test_labels_and_what_describes_the_recording_come_through(tmp_path):
         ("All samples", None, 4),
         ("io", 9, 1),
     ]
-    assert profile.threads[1].samples.labels[0] == (("size", 32, "bytes"),)
+    assert labels_of(profile, profile.threads[1].samples) == [(("size", 32, "bytes"),)]
     head, values, _ = listing(converted(profile, tmp_path))
     assert (head, values) == listing(source)[:2]
     assert "Comment: second" in head
     assert len(values["space/bytes"]) == 5
+
+
+@pytest.mark.parametrize("suffix", ["json", "jslb"])
+def test_pprof_lists_the_same_tags_after_a_processed_profile(tmp_path, suffix):
+    size, tag = {"key": "size", "num": 32, "num_unit": "bytes"}, {"key": "tag", "str": "a"}
+    labels = [[size], [tag, tag | {"str": "Zoë"}], [{"key": "n", "num": -4}, size | {"num": 64}]]
+    labels += [[{"key": "thread", "str": "io"}, {"key": "tid", "str": "9"}, tag], []]
+    samples = [
+        {"location_id": [1], "value": [1, 2**row], "label": own} for row, own in enumerate(labels)
+    ]
+    source = written(tmp_path, sample=samples)
+    profedit.save(profedit.load(source), between := tmp_path / f"between.{suffix}")
+    profedit.save(profedit.load(between), back := tmp_path / "back.pb")
+    assert pprof("-tags", back) == pprof("-tags", source)
+    assert "Zoë" in pprof("-tags", back)
 
 
 def test_frames_to_drop_are_kept_and_left_for_pprof_to_drop(tmp_path):
