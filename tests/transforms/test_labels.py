@@ -133,6 +133,29 @@ def test_automatic_labels_win_and_then_the_first_in_the_file(label):
     assert folded(result) == {"Line;reflowLine": 1, "Layout;reflow": 2}
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        # What a template matched is a prefix like any other, so the label found first wins.
+        (auto("{A}", "x{A}"), {"xAb": "Ab", "xAbc": "Ab"}),
+        (auto("{A}", "x{A}"), {"xAbc": "Abc", "xAb": "Ab"}),
+        (auto("{A}", "x{A}_", "xA{A}"), {"xAB_": "AB", "xAC": "C"}),
+        (auto("1{A}", "x{A}") + auto("2{A}", "x{A}", "y{A}"), {"xA": "1A", "yA": "2A"}),
+        (auto("{A}", "{A}_{A}_{other}"), {"B_C_d": "C"}),
+        (auto("{A} {} {b-c}", "{ {A}}"), {"{ B}": "B {} {b-c}"}),
+        # An entry of a found label's name shares its rank.
+        (
+            LAYOUT + LAYOUT.replace("Layout", "Found") + auto("{A}", "x{A}"),
+            {"reflow": "Found", "xFound": "Found"},
+        ),
+        (LAYOUT.replace("reflow", ""), {"any": "Layout", "\U0010ffff": "Layout"}),
+    ],
+)
+def test_which_label_a_function_gets(label, text, expected):
+    result = label(text, from_text(*(f"{function} 1" for function in expected)))
+    assert folded(result) == {f"{name};{function}": 1 for function, name in expected.items()}
+
+
 @pytest.mark.parametrize(("text", "words"), [(LAYOUT, "symbolicated"), ("", "has no [[labels]]")])
 def test_warns_when_nothing_is_labelled(label, text, words):
     notes = Notes()
