@@ -4,31 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-import numpy as np
-
 from profedit.errors import InputError
 from profedit.model import NONE, Library
-from profedit.model.demangle import demangle
-from profedit.symbols.native.answers import Answer, Answers, Call, nameless_inline
+from profedit.symbols.native.answers import Answer, Answers, nameless_inline
 from profedit.symbols.native.files import Contents, Context, as_breakpad_id, breakpad_id_of
+from profedit.symbols.native.index_places import places_at
 
 MAGICS = (
     b"MODULE ", b"Microsoft C/C++ MSF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe",
     b"\xca\xfe\xba\xbe\0\0\0",
 )  # fmt: skip
-_TEXT = np.dtype([("data", np.uintp), ("length", np.uintp), ("owned", np.bool_)], align=True)
-_PLACE = np.dtype(
-    [
-        *[("start", np.uint64), ("address", np.uint64), ("line", np.uint32)],
-        *[("language", _TEXT), ("name", _TEXT), ("path", _TEXT)],
-    ],
-    align=True,
-)
-"""SymbolicSourceLocation, as the C interface of symbolic 13 lays it out."""
 
 
 class DebugObject(NamedTuple):
@@ -119,31 +108,10 @@ def index_of(
 
 
 def look_up(index: Any, addresses: Sequence[int], *, bare_symbols: bool = False) -> Answers:
-    """Calls the C interface in bulk, which takes a fifth of the time of the package's wrapper."""
-    from ctypes import string_at
-
-    from symbolic._lowlevel import ffi, lib
-
     addresses = [address for address in addresses if address < 2**32]  # the index keeps 32 bits
-    results = list(map(partial(lib.symbolic_symcache_lookup, index._get_objptr()), addresses))
-    depths = [result.len for result in results]
-    size = ffi.sizeof("SymbolicSourceLocation")
-    raw = b"".join([ffi.buffer(result.items, result.len * size) for result in results])
-    places = np.frombuffer(raw, _PLACE)
-    # Names lie in the index, so equal ones mostly share a pointer. Paths are made for each place.
-    name_at = cache(lambda at, length: demangle(string_at(at, length).decode(errors="replace")))
-    path_of = cache(lambda text: text.decode(errors="replace") or None)
-    names = map(name_at, *(places["name"][part].tolist() for part in ("data", "length")))
-    paths = map(string_at, *(places["path"][part].tolist() for part in ("data", "length")))
-    lines = [line or NONE for line in places["line"].tolist()]
-    fields = zip(names, map(path_of, paths), lines, strict=True)
-    # As `Call._make`, but with no Python code per call.
-    calls: tuple[Call, ...] = tuple(map(partial(tuple.__new__, Call), fields))
-    for result in results:
-        lib.symbolic_lookup_result_free(ffi.addressof(result))
-
-    answers, end, starts = {}, 0, places["start"].tolist()
-    has_nameless = not places["name"]["length"].all()
+    depths, calls, starts = places_at(index, addresses)
+    answers, end = {}, 0
+    has_nameless = not all(map(itemgetter(0), calls))
     for address, depth in zip(addresses, depths, strict=True):
         end += depth
         # A lone place without a file is the nearest symbol before the address, however far.
