@@ -7,7 +7,7 @@ from typing import Any
 
 from profedit.errors import InputError
 from profedit.io.user_files import FilePath, check_keys, read_toml
-from profedit.transforms.label_rules import AutoLabel, Label, LabelRules
+from profedit.transforms.label_rules import LabelRules, PrefixRule, TemplateRule
 
 _SECTIONS = {
     "labels": ("name", "funcPrefixes"),
@@ -18,11 +18,13 @@ _SECTIONS = {
 def read_label_file(path: FilePath) -> LabelRules:
     document = read_toml(path)
     check_keys(document, list(_SECTIONS), path)
-    labels = [Label(name, prefixes) for _, name, prefixes in _entries(document, "labels", path)]
+    labels = [
+        PrefixRule(name, prefixes) for _, name, prefixes in _entries(document, "labels", path)
+    ]
     automatic = []
     for place, name, templates in _entries(document, "auto_labels", path):
         try:
-            automatic.append(AutoLabel(name, templates))
+            automatic.append(TemplateRule(name, templates))
         except InputError as error:
             error.file, error.place = str(path), place
             raise

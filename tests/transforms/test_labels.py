@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import profedit
 from profedit import InputError, Notes, edits
 from profedit.model import Builder, Markers, Samples
-from profedit.transforms.label_rules import Label, LabelRules
+from profedit.transforms.label_rules import LabelRules, PrefixRule
 from profedit.transforms.labels import insert_labels
 from support import folded, from_text, read_only, thread_from_text
 
@@ -53,7 +53,7 @@ PREFIXES = st.lists(st.lists(st.sampled_from(["a", "ab", "b"]), max_size=2), min
 
 @given(STACKS, PREFIXES)
 def test_agrees_with_labelling_each_stack_alone_and_twice_changes_nothing(stacks, prefixes):
-    rules = LabelRules([Label(f"L{n}", own) for n, own in enumerate(prefixes)], [])
+    rules = LabelRules([PrefixRule(f"L{n}", own) for n, own in enumerate(prefixes)], [])
     expected = {}
     for stack in stacks:
         path = labelled_by_hand(stack, rules.labels)

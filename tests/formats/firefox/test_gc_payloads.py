@@ -78,3 +78,11 @@ def test_a_slice_without_times_has_no_phases():
 )
 def test_early_payloads_get_a_status(kind, key, old, new):
     assert converted(gc_payloads.add_status, kind, **{key: old}) == {key: new}
+
+
+@pytest.mark.parametrize("phases", ["text", [1], {"mark": None}])
+def test_values_of_another_shape_pass_through(phases):
+    timings = {"status": "completed", "totals": phases, "mmu_20ms": "text"}
+    processed = converted(gc_payloads.to_processed, "GCMajor", timings=timings)
+    assert processed["timings"]["phase_times"] == phases
+    assert gc_payloads.to_gecko({"type": "GCMajor", **processed})["timings"] == timings
