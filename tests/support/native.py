@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -40,15 +41,25 @@ def load_segments(binary):
     return [(int(c[1], 16), int(c[2], 16), "E" in c) for c in lines if c[:1] == ["LOAD"]]
 
 
-def need_perf_events():
-    setting = Path("/proc/sys/kernel/perf_event_paranoid")
-    if not setting.exists() or int(setting.read_text()) > 1:
-        missing("needs Linux with kernel.perf_event_paranoid at 1 or less")
+@cache
+def _may_open(event):
+    trial = [program("perf"), "stat", "-e", event, "true"]
+    done = subprocess.run(trial, capture_output=True, text=True)
+    return done.returncode == 0 and "not supported" not in done.stderr
 
 
-def record_with_samply(output, *command):
+def need_perf_events(*, kernel=False):
+    """Asks perf, since privileges and a container's filters count as much as the setting does."""
+    if not _may_open("cpu-clock:k" if kernel else "cpu-clock:u"):
+        missing(f"needs leave to sample {'the kernel' if kernel else 'its own programs'} with perf")
+
+
+def imported_by_samply(output, *command):
+    """samply's profile of a user-space perf recording. Its own recorder needs a kernel setting."""
     need_perf_events()
-    run("samply", "record", "--save-only", "-o", output, *command)
+    data = output.with_name(f"{output.name}.perf.data")
+    run("perf", "record", "-N", "-g", "-F", 1000, "-e", "cpu-clock:u", "-o", data, *command)
+    run("samply", "import", "--save-only", "-o", output, data)
     return output
 
 

@@ -11,10 +11,10 @@ from support import folded, run
 from support.native import (
     chains,
     compile_shop,
+    imported_by_samply,
     library_of,
     llvm_chains,
     load_segments,
-    record_with_samply,
     sampled_at,
     samply_server,
     symbolicated,
@@ -40,7 +40,7 @@ def code_addresses(binary):
 
 def test_a_samply_recording_of_a_program_that_was_then_stripped(cli, tmp_path):
     binary = compile_shop(tmp_path / "bin/shop")
-    recording = record_with_samply(tmp_path / "recording.json.gz", binary, 30_000)
+    recording = imported_by_samply(tmp_path / "recording.json.gz", binary, 30_000)
     (tmp_path / "symbols").mkdir()
     unstripped = shutil.copy(binary, tmp_path / "symbols")
     run("strip", binary)
@@ -106,7 +106,7 @@ def test_a_short_build_id_padded_with_zeros(tmp_path):
 
 def test_a_program_without_a_build_id_is_known_by_its_code(tmp_path):
     binary = compile_shop(tmp_path / "shop", "-Wl,--build-id=none")
-    profile = profedit.load(record_with_samply(tmp_path / "recording.json", binary, 10_000))
+    profile = profedit.load(imported_by_samply(tmp_path / "recording.json", binary, 10_000))
     result, notes = symbolicated(profile, binary.rename(tmp_path / "renamed"))
     assert any("shop::serve(unsigned int)" in stack for stack in folded(result))
     assert notes.warnings == []

@@ -1,8 +1,10 @@
 """kallsyms, perf maps, samply's .syms.json, frames that are only text, and the gate."""
 
+import json
 import re
 from collections import Counter
 from pathlib import Path
+from uuid import UUID
 
 import pytest
 
@@ -16,9 +18,12 @@ from support.native import (
     chains,
     compile_shop,
     from_addresses,
+    imported_by_samply,
+    library_of,
     llvm_chains,
     need_perf_events,
     sampled_at,
+    samply_server,
     symbolicated,
 )
 from support.tiny import build_library, expected_chains
@@ -76,7 +81,7 @@ def leaves(path):
 
 
 def test_a_real_kernel_now_and_after_converting(cli, tmp_path):
-    need_perf_events()
+    need_perf_events(kernel=True)
     table = Path("/proc/kallsyms").read_text()
     if not re.search(r"^0*[1-9a-f]\w* T _text$", table, re.M):
         missing("needs to see the kernel's addresses")
@@ -122,19 +127,43 @@ def test_the_perf_map_of_real_node(cli, tmp_path):
     )
 
 
-def test_the_symbols_that_samply_writes_beside_a_profile(cli, tmp_path):
-    need_perf_events()
-    binary, recording = compile_shop(tmp_path / "bin/shop"), tmp_path / "p.json.gz"
-    flags = ["--save-only", "--unstable-presymbolicate", "-o", recording]
-    run("samply", "record", *flags, binary, 20_000)
+def samply_symbols(binary, library, judged):
+    """A .syms.json as `samply record` writes it; 0.13's `import` ignores the flag for that."""
+    strings, table, known = {}, [], []
+
+    def row(text):
+        return strings.setdefault(text, len(strings))
+
+    for start, size in re.findall(r"(\w+) (\w+) T _ZN4shop", run("llvm-nm", "-nS", binary)):
+        start, size = int(start, 16), int(size, 16)
+        if own := [address for address in judged if start <= address < start + size]:
+            chain = judged[own[0]]  # it keeps one address's frames for each symbol
+            frames = [{"function": row(n), "file": row(f), "line": at} for n, f, at in chain[::-1]]
+            known += [[address, len(table)] for address in own]
+            table.append({"rva": start, "size": size, "symbol": row(chain[0][0]), "frames": frames})
+    ids = {"debug_id": str(UUID(library.breakpad_id[:32])), "code_id": library.code_id}
+    data = {"debug_name": library.name, **ids, "symbol_table": table, "known_addresses": known}
+    return json.dumps({"string_table": list(strings), "data": [data]})
+
+
+def test_samplys_symbols_beside_a_profile_are_read_as_samply_reads_them(cli, tmp_path):
+    binary = compile_shop(tmp_path / "bin/shop")
+    recording = imported_by_samply(tmp_path / "p.json.gz", binary, 20_000)
     judged = llvm_chains(binary, sorted(chains(profedit.load(recording), "shop")))
+    (tmp_path / "p.json.syms.json").write_text(samply_symbols(binary, library_of(binary), judged))
     binary.unlink()
-    assert cli("-i", recording, "-o", tmp_path / "out.json", "--symbolicate").status == 0
-    found = chains(profedit.load(tmp_path / "out.json"), "shop")
+
+    def result(*flags):
+        assert cli("-i", recording, "-o", tmp_path / "out.json", *flags).status == 0
+        return chains(profedit.load(tmp_path / "out.json"), "shop")
+
+    found = result("--symbolicate")
+    with samply_server(recording) as url:
+        served = result("--symbolicate-with-server", url)
     expected = {at: chain for at, chain in judged.items() if chain[0][0].startswith("shop::")}
     assert len(expected) > 10
     for address, chain in expected.items():
-        assert found[address][0][0] == chain[0][0]
+        assert found[address][0][0] == served[address][0][0] == chain[0][0]
         assert [call[2] for call in found[address]] in ([0], [call[2] for call in chain])
 
 
@@ -177,7 +206,7 @@ def test_a_return_address_is_moved_once_by_any_route(cli, tmp_path):
     back = int(re.search(r"<spin>\n *(\w+):", code)[1], 16)
     run("perf", "record", "-N", "-g", "-e", "cpu-clock:u", "-o", tmp_path / "data", binary)
     (tmp_path / "script").write_text(run("perf", "script", "-i", tmp_path / "data"))
-    run("samply", "record", "--save-only", "-o", tmp_path / "samply", binary)
+    run("samply", "import", "--save-only", "-o", tmp_path / "samply", tmp_path / "data")
     for origin in ("data", "samply", "script"):
         sources = [tmp_path / origin]
         for suffix in ROUTES * (origin != "script"):
