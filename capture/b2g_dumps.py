@@ -15,6 +15,7 @@ from profedit.capture.adb import Adb
 from profedit.capture.b2g import B2gProcess, find, find_profiling, send_signal
 from profedit.capture.device import Disconnected, Glob
 from profedit.capture.waiting import poll
+from profedit.drafts import draft_in, publish
 from profedit.errors import DeviceError
 from profedit.notes import Notes
 
@@ -127,18 +128,16 @@ def _examine(
 
 def _copy_if_complete(device: Adb, dump: Dump) -> None:
     """A writer can pause anywhere, so only the content shows that it has finished."""
-    draft = dump.local.with_name(f".{dump.local.name}.tmp")
     try:
-        device.pull(dump.remote, draft)
-        dump.examined_size = dump.size
-        if _is_whole(draft.read_bytes()):
-            draft.replace(dump.local)
-            dump.is_complete = True
+        with draft_in(dump.local.parent) as draft:
+            device.pull(dump.remote, draft)
+            dump.examined_size = dump.size
+            if _is_whole(draft.read_bytes()):
+                publish(draft, dump.local)
+                dump.is_complete = True
     except DeviceError as error:
         if isinstance(error, Disconnected) or device.files(dump.remote) == {dump.remote: dump.size}:
             raise  # otherwise, it only grew during the copy
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _is_whole(content: bytes) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shlex
 from abc import ABC, abstractmethod
@@ -10,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from profedit.drafts import draft_in, publish
 from profedit.errors import DeviceError
 
 COMMAND_SECONDS = 60.0
@@ -122,18 +122,13 @@ class Device(ABC):
         if not (before := self.files(remote).get(remote)):
             problem = "is missing" if before is None else "is empty"
             raise DeviceError(f"{remote} {problem}", file=self.name)
-        draft = local.with_name(f".profedit-{os.urandom(8).hex()}.tmp")
-        try:
+        with draft_in(local.parent) as draft:
             self._copy(remote, draft)
             sizes = {before, draft.stat().st_size, self.files(remote).get(remote)}
             if len(sizes) > 1 or not self._has_same_digest(remote, draft):
                 problem = f"the copy of {remote} differs from it"
                 raise DeviceError(problem, "it is still on the device", file=self.name)
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
-            draft.replace(local)
-        finally:
-            draft.unlink(missing_ok=True)
+            publish(draft, local)
 
     def fetch(self, remote: str, local: Path) -> None:
         self.pull(remote, local)

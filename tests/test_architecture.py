@@ -1,23 +1,34 @@
-"""The layers import in one direction, start-up stays light, and the wheel misses nothing."""
+"""The layers import in one direction, start-up stays light, and no folder is left out."""
 
 import ast
+import re
 import sys
-import tomllib
+from functools import cache
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 import pytest
 
 from support import ROOT, run
 
-BASE = {"errors", "notes"}
+BASE = {"errors", "notes", "limits", "drafts"}
+MIDDLE = {"model", "io", "capture", "formats", "transforms", "symbols", "analysis", "report"}
 MAY_IMPORT = {
     "errors": set(),
     "notes": set(),
+    "limits": {"errors"},
+    "drafts": set(),
     "model": BASE,
+    "io": BASE,
     "capture": BASE,
     "formats": BASE | {"model"},
     "transforms": BASE | {"model"},
-    "symbols": BASE | {"model"},
+    "symbols": BASE | {"model", "io"},
+    "analysis": BASE | {"model"},
+    "report": BASE | {"model", "analysis"},
+    "edits": BASE | MIDDLE,
+    "pipeline": BASE | MIDDLE | {"edits"},
+    "cli": BASE | MIDDLE | {"edits", "pipeline"},
 }
 FILES = [path for top in ("profedit", "formats", "capture") for path in (ROOT / top).rglob("*.py")]
 
@@ -27,11 +38,16 @@ def package_of(path):
     return ".".join(parts if parts[0] == "profedit" else ("profedit", *parts))
 
 
-def layer_of(path):
-    return f"{package_of(path)}.{path.stem}".split(".")[1]
+def module_of(path):
+    return f"{package_of(path)}.{path.stem}".removesuffix(".__init__")
+
+
+def layer_of(module):
+    return [*module.split("."), "__init__"][1]
 
 
 def imported_names(path):
+    """Wherever the statement stands: at the top, in a function, or for the type checker."""
     for node in ast.walk(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -40,21 +56,51 @@ def imported_names(path):
             yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
-def imported_layers(path):
-    names = [name.split(".") for name in imported_names(path)]
-    return {[*name, "__init__"][1] for name in names if name[0] == "profedit"} - {"__version__"}
+@cache
+def imports():
+    """For each of our modules, those of ours that it imports."""
+    paths = {module_of(path): path for path in FILES}
+
+    def ours(path):
+        for name in imported_names(path):
+            if name.startswith("profedit") and name != "profedit.__version__":
+                yield name if name in paths else name.rpartition(".")[0]
+
+    return {module: set(ours(path)) for module, path in paths.items()}
+
+
+def test_every_module_is_in_a_layer():
+    assert set(map(layer_of, imports())) == {*MAY_IMPORT, "__init__", "__main__"}
 
 
 @pytest.mark.parametrize("layer", MAY_IMPORT)
-def test_a_layer_imports_only_those_below_it(layer):
-    files = [path for path in FILES if layer_of(path) == layer]
-    assert files
-    for path in files:
-        assert imported_layers(path) <= MAY_IMPORT[layer] | {layer}, path
+def test_a_layer_imports_only_those_that_it_may(layer):
+    allowed = MAY_IMPORT[layer] | {layer}
+    assert not [
+        f"{module} imports {other}"
+        for module, others in imports().items()
+        for other in others
+        if layer_of(module) == layer and layer_of(other) not in allowed
+    ]
 
 
-def test_only_the_entry_point_imports_the_command_line():
-    assert {layer_of(p) for p in FILES if "cli" in imported_layers(p)} == {"cli", "__main__"}
+def test_no_import_runs_in_a_circle():
+    assert len(list(TopologicalSorter(imports()).static_order())) == len(imports())
+
+
+def test_only_the_top_layers_import_by_name():
+    """`import_module` would slip past the checks above."""
+    importers = {module_of(p) for p in FILES if "importlib.import_module" in imported_names(p)}
+    assert set(map(layer_of, importers)) <= {"__init__", "pipeline", "cli"}
+
+
+def test_the_manual_shows_every_layer():
+    table = (ROOT / "docs/architecture.md").read_text()
+    assert [layer for layer in MAY_IMPORT if not re.search(rf"\b{layer}(/|\.py)`", table)] == []
+
+
+def test_every_folder_of_source_is_a_package():
+    assert [path for path in FILES if not path.with_name("__init__.py").exists()] == []
 
 
 def test_folders_are_imported_by_their_installed_names():
@@ -75,8 +121,3 @@ def test_importing_the_package_imports_nothing_else():
 def test_help_needs_no_heavy_library():
     loaded = modules_after("from profedit.cli.main import main; main(['--help'])")
     assert not loaded & {"numpy", "rich", "urllib3", "elftools", "symbolic", "zstandard"}
-
-
-def test_every_package_is_listed_for_the_wheel():
-    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
-    assert set(settings["packages"]) == set(map(package_of, FILES))

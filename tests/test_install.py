@@ -50,7 +50,9 @@ def test_from_a_wheel_and_from_a_git_url(checkout, tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         names = [name for name in archive.namelist() if ".dist-info/" not in name]
     assert {name.partition("/")[0] for name in names} == {"profedit"}
-    assert {"profedit/py.typed", "profedit/capture/probe/source/probe.h"} <= set(names)
+    tracked = run("git", "ls-files", "profedit", "formats", "capture", cwd=checkout).split()
+    shipped = (name for name in tracked if not name.endswith(".clang-format"))
+    assert set(names) == {f"profedit/{name.removeprefix('profedit/')}" for name in shipped}
 
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     pip = [sys.executable, "-m", "pip", "--python", tmp_path / "venv/bin/python"]

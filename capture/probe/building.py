@@ -7,9 +7,9 @@ import os
 import shlex
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
+from profedit.drafts import draft_in, publish
 from profedit.errors import DeviceError, UsageError
 from profedit.notes import Notes
 
@@ -34,8 +34,8 @@ def compiler(choice: str | None) -> list[str]:
 
 def build(command: list[str], target: Path) -> None:
     """The library appears whole, since a parallel job may be about to load it."""
-    with tempfile.TemporaryDirectory(prefix=".profedit-", dir=target.parent) as folder:
-        draft, sources = Path(folder, LIBRARY), sorted(SOURCE.glob("*.c"))
+    with draft_in(target.parent) as draft:
+        sources = sorted(SOURCE.glob("*.c"))
         done = subprocess.run(
             [command[0], *_FLAGS.split(), *command[1:], *sources, "-o", draft],
             stdin=subprocess.DEVNULL,
@@ -46,7 +46,7 @@ def build(command: list[str], target: Path) -> None:
             lines = done.stderr.splitlines() or ["it gave no library"]
             cause = next((line for line in lines if "error" in line), lines[0])
             raise DeviceError(f"{command[0]} could not compile the probe: {cause}")
-        draft.replace(target)
+        publish(draft, target)
 
 
 def cached(command: list[str], notes: Notes) -> Path:

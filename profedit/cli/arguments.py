@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from profedit import formats, pipeline
-from profedit.edits.declaration import DECLARED, Declaration, Edit
+from profedit.edits.declaration import DECLARED, Declaration, Step
 from profedit.errors import UsageError, suggestion
 from profedit.io import sources
 from profedit.io.quantities import byte_count
@@ -182,12 +182,12 @@ def writing_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {"format": arguments.output_format} | {name: getattr(arguments, name) for name in names}
 
 
-def add_edit_arguments(parser: Parser) -> None:
+def add_edit_arguments(parser: Parser, own: Iterable[Declaration] = ()) -> None:
     group = parser.add_argument_group(
         "edits, in the order in which they run",
         "A function, library, thread or process is given by its whole name, or as re:PATTERN.",
     )
-    for declared in sorted(DECLARED.values(), key=lambda declared: declared.stage):
+    for declared in sorted([*DECLARED.values(), *own], key=lambda declared: declared.stage):
         group.add_argument(
             f"--{declared.name}",
             dest="edits",
@@ -210,6 +210,6 @@ class _EditRequest(argparse.Action):
             namespace.edits = [*requests, (self.const, list(values))]
 
 
-def requested_edits(arguments: argparse.Namespace) -> list[Edit]:
+def requested_edits(arguments: argparse.Namespace) -> list[Step]:
     staged = sorted(arguments.edits, key=lambda request: request[0].stage)
     return [declared.make(*values) for declared, values in staged]

@@ -82,16 +82,15 @@ def _checked(arguments: argparse.Namespace) -> Batch:
     named = formats.for_file_name(suffix.removesuffix(".gz").removesuffix(".zst"))
     if os.path.basename(suffix) != suffix or not (named or arguments.output_format):
         raise UsageError(f"the suffix {suffix!r} names no format", "see profedit formats")
-    requested_edits(arguments)  # a mistake in them is said once, before any work
+    steps = requested_edits(arguments)  # a mistake in them is said once, before any work
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
     if arguments.combine:
         check_writable(arguments.combine)
-    staged = sorted(arguments.edits, key=lambda request: request[0].stage)
-    edits = [(declared.name, values) for declared, values in staged]
+    edits = [(step.name, step.values) for step in steps]
     reading, writing = reading_options(arguments), writing_options(arguments)
     options = reading | {f"output {key}": value for key, value in writing.items()}
-    mark = fingerprint(edits, options, folder) if folder else ""
+    mark = fingerprint(steps, options, folder) if folder else ""
     plan = Pipeline(os.getcwd(), edits, reading, writing, mark, arguments.combine)
     return Batch(plan, arguments.inputs, arguments.include, folder, suffix, arguments.force)
 

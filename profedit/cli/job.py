@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from profedit.cli.arguments import (
     writing_options,
 )
 from profedit.cli.console import Console, print_json, print_table
+from profedit.edits.declaration import Declaration
 from profedit.errors import UsageError
 from profedit.io.sinks import check_writable
 from profedit.pipeline import splitting
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     from profedit.model import Profile
 
 
-def add_job_arguments(parser: Parser) -> None:
+def add_job_arguments(parser: Parser, own_edits: Iterable[Declaration] = ()) -> None:
     group = parser.add_argument_group("output")
     group.add_argument(
         "-o",
@@ -40,7 +42,7 @@ def add_job_arguments(parser: Parser) -> None:
     )
     ways.add_argument("--split-by", metavar="KEY", help="the same by thread, process or time:5s")
     group.add_argument("--json", action="store_true", help="print the parts' weights as JSON")
-    add_edit_arguments(parser)
+    add_edit_arguments(parser, own_edits)
 
 
 class Job:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 
-from profedit.edits.declaration import Edit, Stage, declare
+from profedit.edits.declaration import Edit, File, Stage, declare
 from profedit.io.user_files import FilePath, read_text, url_and_path
 
 
-@declare(Stage.SYMBOLICATE_WASM, "FILE")
+@declare(Stage.SYMBOLICATE_WASM, File("FILE"))
 def proguard_mapping(file: FilePath) -> Edit:
     """Restore Java and Kotlin names from the mapping.txt of ProGuard or R8."""
     from profedit.symbols.java.proguard import deobfuscate
@@ -18,7 +18,7 @@ def proguard_mapping(file: FilePath) -> Edit:
     return lambda profile, notes: deobfuscate(profile, mapping, notes)
 
 
-@declare(Stage.SYMBOLICATE_WASM, "[URL=]FILE")
+@declare(Stage.SYMBOLICATE_WASM, File("[URL=]FILE"))
 def source_map(file: FilePath) -> Edit:
     """Restore JavaScript names, files and lines from a source map, best with its script beside
     it. URL says which of the profile's scripts it is for.

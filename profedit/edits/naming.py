@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from profedit.edits.declaration import Edit, Stage, declare, unchanged
+from profedit.edits.declaration import Edit, File, Stage, declare, unchanged
 from profedit.edits.stacks import patterns_of
 from profedit.errors import UsageError
 from profedit.io.user_files import FilePath
 
 
-@declare(Stage.LABEL, "FILE.toml")
+@declare(Stage.LABEL, File("FILE.toml"))
 def insert_label_frames(file: FilePath) -> Edit:
     """Insert a label frame above each function that the file names."""
     from profedit.edits.label_files import read_label_file

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from profedit.edits.declaration import DECLARED, Declaration, Edit, Stage, declare
+from profedit.edits.declaration import DECLARED, Declaration, Edit, File, Series, Stage, declare
 from profedit.errors import InputError, ProfeditError
 from profedit.io.user_files import FilePath, check_keys, read_toml
-from profedit.notes import Notes
-
-if TYPE_CHECKING:
-    from profedit.model import Profile
 
 
-@declare(Stage.RECIPE, "FILE.toml")
+@declare(Stage.RECIPE, File("FILE.toml"))
 def recipe(file: FilePath) -> Edit:
     """Run the edits that the file lists, in its order."""
     document = read_toml(file)
@@ -39,13 +35,7 @@ def recipe(file: FilePath) -> Edit:
             ]
         except ProfeditError as error:
             raise InputError(str(error), file=str(file), place=place) from error
-
-    def run(profile: Profile, notes: Notes) -> Profile:
-        for step in steps:
-            profile = step(profile, notes)
-        return profile
-
-    return run
+    return Series(steps)
 
 
 def _arguments(declared: Declaration, value: Any) -> list[str]:

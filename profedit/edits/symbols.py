@@ -6,14 +6,14 @@ import os
 from pathlib import Path
 from typing import Any
 
-from profedit.edits.declaration import Edit, Stage, declare, unchanged
+from profedit.edits.declaration import Edit, File, Stage, declare, unchanged
 from profedit.errors import UsageError
 from profedit.io.quantities import byte_count, percentage
 from profedit.io.user_files import FilePath, url_and_path
 from profedit.io.web import Web, is_url
 
 
-@declare(Stage.SYMBOLICATE, "DIR_FILE_OR_URL")
+@declare(Stage.SYMBOLICATE, File("DIR_FILE_OR_URL"))
 def symbolicate(*places: FilePath) -> Edit:
     """Name native frames from the files, folders and archives here, at their recorded paths and
     in the system's debug folders. A URL is a symbol server; put debuginfod+ or breakpad+ before
@@ -68,7 +68,7 @@ def require_symbols(percent: float | str) -> Edit:
     return lambda profile, notes: gate.require_symbols(profile, least, notes)
 
 
-@declare(Stage.SYMBOLICATE_WASM, "[URL=]PATH")
+@declare(Stage.SYMBOLICATE_WASM, File("[URL=]PATH"))
 def symbolicate_wasm(module: FilePath) -> Edit:
     """Replace wasm-function[N] with the names in an unstripped module. URL says which of the
     profile's modules it is.

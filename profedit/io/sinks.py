@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from profedit.drafts import replacing
 from profedit.errors import OutputError, UsageError, reason
 from profedit.io.sources import Location
 from profedit.io.web import is_url, shown
 
-_OPEN_FILES = "/proc/self/fd"
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+")
 
 
@@ -33,7 +32,7 @@ def open_sink(target: Location) -> Iterator[IO[bytes]]:
             with open(target, "wb") as device:
                 yield device
         else:
-            with _replacing(Path(os.path.realpath(target))) as file:
+            with replacing(Path(os.path.realpath(target))) as file:
                 yield file
     except OSError as error:
         name = "standard output" if target == "-" else os.fspath(target)
@@ -51,32 +50,6 @@ def check_writable(target: Location) -> None:
         raise OutputError("its folder does not exist", "create it first", file=name)
     if target != "-" and os.path.exists(name) and not os.access(name, os.W_OK):
         raise OutputError("it is read-only", "choose another name", file=name)
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    draft = path.with_name(f".profedit-{os.urandom(8).hex()}.tmp")
-    try:
-        nameless = _nameless_file(path.parent)
-        with nameless or draft.open("xb") as file:
-            with suppress(FileNotFoundError, PermissionError):  # new, or a disk without modes
-                os.chmod(file.fileno() if nameless else draft, stat.S_IMODE(path.stat().st_mode))
-            yield file
-            file.flush()
-            os.fsync(file.fileno())  # a full network disk may say so only now
-            if nameless:  # only with `src_dir_fd` does Python follow the link in /proc
-                os.link(f"{_OPEN_FILES}/{file.fileno()}", draft, src_dir_fd=file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _nameless_file(folder: Path) -> IO[bytes] | None:
-    """It vanishes even after SIGKILL. Only Linux has these, and not on all file systems."""
-    if hasattr(os, "O_TMPFILE") and os.path.isdir(_OPEN_FILES):
-        with suppress(OSError):
-            return open(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
-    return None
 
 
 def file_name(text: str) -> str:

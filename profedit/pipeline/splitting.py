@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from profedit import formats
+from profedit.drafts import draft_in
 from profedit.errors import InputError, OutputError, UsageError, reason
 from profedit.io.quantities import milliseconds
 from profedit.io.sinks import file_name
@@ -76,8 +77,6 @@ def write_parts(
     profile: Profile, splitter: Splitter, folder: Path, notes: Notes, **options: Any
 ) -> list[Share]:
     """`options` are those of `save`. Nothing in the folder changes until all parts are made."""
-    import tempfile
-
     from profedit.transforms.partition import Part
 
     parts = [Part("", lambda: profile), *splitter(profile, notes)]
@@ -91,12 +90,13 @@ def write_parts(
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with (
-            tempfile.TemporaryDirectory(prefix=".profedit-", dir=folder) as drafts,
+            draft_in(folder) as drafts,
             notes.progress("writing the parts", len(parts)) as advance,
         ):
+            drafts.mkdir()
             for name, part in zip(names, parts, strict=True):
                 own = _PartNotes(name, notes, is_whole=name == names[0])
-                save(made := part.make(), Path(drafts, name), notes=own, **options)
+                save(made := part.make(), drafts / name, notes=own, **options)
                 weights = _weights(made)
                 for (event, unit), total in totals.items():
                     weight = weights.get((event, unit), 0.0)
@@ -105,7 +105,7 @@ def write_parts(
             if strict:
                 refuse_warnings(notes)
             for name in names:
-                Path(drafts, name).replace(folder / name)
+                (drafts / name).replace(folder / name)
         _mention_leftovers(folder, names, suffix, notes)
     except OSError as error:
         raise OutputError(f"cannot write into it: {reason(error)}", file=str(folder)) from error

@@ -10,8 +10,6 @@ from profedit.model.selection import sampled_events
 from profedit.notes import Notes, counted
 from profedit.transforms.thread_merge import join_groups
 
-NOTHING_TO_SUM = "there are no two threads of one event to merge"
-
 
 def sum_threads(profile: Profile, notes: Notes) -> Profile:
     events = sampled_events(profile)
@@ -20,7 +18,7 @@ def sum_threads(profile: Profile, notes: Notes) -> Profile:
         is_free = not len(thread.samples) or (thread.event is None and len(events) == 1)
         by_event[events[0] if is_free and events else thread.event].append(row)
     if len(by_event) == len(profile.threads):
-        notes.warn("nothing-matched", NOTHING_TO_SUM)
+        notes.warn("nothing-matched", "there are no two threads of one event to merge")
         return profile
     threads = list(profile.threads)
     for event, rows in by_event.items():

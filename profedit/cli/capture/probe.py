@@ -13,7 +13,7 @@ from profedit.cli.arguments import Parser
 from profedit.cli.capture.common import also_symbolicate, raw_folder
 from profedit.cli.console import Console
 from profedit.cli.job import Job, add_job_arguments
-from profedit.edits.declaration import Declaration, Edit, Stage
+from profedit.edits.calls import PROBE_EDITS
 from profedit.errors import DeviceError, UsageError
 from profedit.io.quantities import milliseconds
 
@@ -36,14 +36,13 @@ def add_arguments(parser: Parser) -> None:
         metavar="DURATION",
         help="with --calls, mark those that last this long; 10ms by default",
     )
-    add("--exclude", action="append", metavar="FUNCTION", help="leave one out; may be repeated")
     add("--paused", action="store_true", help="record nothing until the program resumes the probe")
     add("--event", metavar="NAME", help="keep only cpu-time or calls")
     add("--weight", metavar="NAME", help="samples, cpu-time, calls or elapsed")
     add("--no-symbols", action="store_true", help="leave the addresses as they are")
     add("--cc", metavar="COMMAND", help="the C compiler, with any flags; or set CC")
     add("--build-only", type=Path, metavar="DIR", help="only put the library and header in DIR")
-    add_job_arguments(parser)
+    add_job_arguments(parser, PROBE_EDITS.values())
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
@@ -56,7 +55,8 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         print(shutil.copy(building.HEADER, arguments.build_only))
         return 0
     settings = _settings(arguments)
-    _add_edits(arguments)
+    if not arguments.no_symbols:
+        also_symbolicate(arguments)
     job = Job(arguments, console)
     running.check_program(name := arguments.program[0])
     library = building.cached(building.compiler(arguments.cc), console)
@@ -97,21 +97,6 @@ def _settings(arguments: argparse.Namespace) -> running.Settings:
         int(long_call * 1e6),
         arguments.paused,
     )
-
-
-def _add_edits(arguments: argparse.Namespace) -> None:
-    def exclude(*functions: str) -> Edit:
-        from profedit.transforms.exclusion import exclude_functions
-        from profedit.transforms.patterns import Pattern
-
-        patterns = list(map(Pattern, functions))
-        return lambda profile, notes: exclude_functions(profile, patterns, notes)
-
-    if not arguments.no_symbols:
-        also_symbolicate(arguments)
-    if arguments.exclude:
-        declared = Declaration(exclude, Stage.LABEL, ("FUNCTION",))
-        arguments.edits = [(declared, arguments.exclude), *arguments.edits]
 
 
 def _report_unseen_time(profile: Profile, ending: running.Ending, console: Console) -> None:

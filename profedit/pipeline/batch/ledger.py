@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from profedit import __version__, formats
+from profedit.edits.declaration import Step, all_steps
 from profedit.io.sinks import open_sink
 from profedit.io.user_files import url_and_path
 from profedit.notes import Note
-from profedit.pipeline.batch.steps import named_paths
 from profedit.pipeline.batch.tasks import Record
 
 NAME = ".profedit-batch.jsonl"
@@ -72,9 +72,10 @@ def input_digest(path: Path) -> str:
     return digest + "".join(map(digest_of, formats.companions_of(path)))
 
 
-def fingerprint(edits: list[tuple[str, list[str]]], options: dict[str, Any], out: Path) -> str:
+def fingerprint(steps: list[Step], options: dict[str, Any], out: Path) -> str:
     """Of all but the input that decides an output: the release, the flags, and their files."""
-    values = [*named_paths(edits), options["executable"]]
+    edits = [(step.name, step.values) for step in steps]
+    values = [*(file for step in all_steps(steps) for file in step.files), options["executable"]]
     states = [list(_states(url_and_path(value)[1], out)) for value in values if value]
     facts = [__version__, edits, sorted(options.items()), states, os.getenv("DEBUGINFOD_URLS")]
     return hashlib.sha256(ascii(facts).encode()).hexdigest()

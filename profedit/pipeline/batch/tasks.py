@@ -12,7 +12,7 @@ from profedit.notes import Note
 class Pipeline(NamedTuple):
     folder: str
     """Where relative paths start."""
-    edits: list[tuple[str, list[str]]]
+    edits: list[tuple[str, tuple[object, ...]]]
     """Flags' names and values, in the order in which they run."""
     reading: dict[str, Any]
     writing: dict[str, Any]

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from profedit import pipeline
-from profedit.edits.declaration import DECLARED, Edit
+from profedit.edits.declaration import DECLARED, Series, Step, all_steps
 from profedit.errors import ProfeditError, explain
 from profedit.notes import Notes
 from profedit.pipeline.batch.ledger import digest_of, input_digest
-from profedit.pipeline.batch.steps import with_recipes_opened
 from profedit.pipeline.batch.tasks import Combine, Convert, Outcome, Pipeline, Record, Task, failed
+from profedit.pipeline.ownership import take_over_process
 
 if TYPE_CHECKING:
     from profedit.model import Profile
@@ -28,12 +28,13 @@ class Work:
         self._plan = plan
 
     @cached_property
-    def _edits(self) -> list[Edit]:
-        return [DECLARED[name].make(*values) for name, values in self._plan.edits]
+    def _edits(self) -> list[Step]:
+        steps = (DECLARED[name].make(*values) for name, values in self._plan.edits)
+        return [step for step in all_steps(steps) if not isinstance(step.run, Series)]
 
     @cached_property
-    def _last_values(self) -> dict[str, list[str]]:
-        return dict(with_recipes_opened(self._plan.edits))
+    def _last_values(self) -> dict[str, tuple[object, ...]]:
+        return {step.name: step.values for step in self._edits}
 
     def do(self, task: Task) -> Outcome:
         notes = Notes()
@@ -57,19 +58,20 @@ class Work:
         if earlier and is_unchanged and not task.part:
             return Outcome("skipped", earlier.warnings, record=earlier)
         profile = pipeline.load(task.source, notes=notes, **plan.reading)
-        profile = pipeline.edit(profile, *self._edits, notes=notes)
+        for step in self._edits:
+            before = len(notes.items)
+            profile = pipeline.edit(profile, step, notes=notes)
+            # An input's only thread is still merged, with those of the other inputs.
+            if step.name == "merge-threads" and not output:
+                own = notes.items[before:]
+                notes.items[before:] = [note for note in own if note.code != "nothing-matched"]
         record = None
         if output:
             output.parent.mkdir(parents=True, exist_ok=True)
             pipeline.save(profile, output, notes=notes, **plan.writing)
             record = Record(plan.fingerprint, digest, digest_of(output), notes.warnings)
-        else:
-            from profedit.transforms.thread_sum import NOTHING_TO_SUM
-
-            # An input's only thread is still merged, with those of the other inputs.
-            notes.items = [note for note in notes.items if NOTHING_TO_SUM not in note.message]
-            if plan.writing["strict"]:
-                pipeline.refuse_warnings(notes)
+        elif plan.writing["strict"]:
+            pipeline.refuse_warnings(notes)
         clock = "" if profile.start_time else profile.origin.format
         if task.part:
             self._leave(profile, task.part, notes)
@@ -87,7 +89,7 @@ class Work:
         else:
             assert self._plan.combined
             (title,) = self._last_values.get("set-name", [task.name])
-            profile = self._shrunk(profile, notes).replace(name=title)
+            profile = self._shrunk(profile, notes).replace(name=str(title))
             options: dict[str, Any] = {**self._plan.writing, "format": None}
             pipeline.save(profile, self._plan.combined, notes=notes, **options)
         return Outcome("done", notes.items)
@@ -114,6 +116,7 @@ def _interval(profile: Profile) -> float | None:
 
 
 def main() -> None:
+    take_over_process()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the batch decides when to stop
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
+from profedit.drafts import draft_in
 from profedit.errors import OutputError, reason
 from profedit.notes import Notes
 
@@ -35,17 +36,16 @@ class Cache:
                     return path
                 self._notes.detail("cache-damaged", f"{path} was damaged, and is made again")
                 path.unlink()
-        draft = self._folder / f"draft-{os.urandom(8).hex()}"
         try:
-            with draft.open("x+b") as file:
-                if not write(file):
-                    return None
-            path = draft.replace(draft.with_name(stem + _checksum(draft)))
+            with draft_in(self._folder) as draft:
+                with draft.open("x+b") as file:
+                    if not write(file):
+                        return None
+                # The checksum finds what a crash has cut, so there is no need to await the disk.
+                path = draft.replace(draft.with_name(stem + _checksum(draft)))
         except OSError as error:
             remedy = "make room, or set XDG_CACHE_HOME"
             raise OutputError(reason(error), remedy, file=str(self._folder)) from error
-        finally:
-            draft.unlink(missing_ok=True)
         self._evict()
         return path
 

@@ -48,3 +48,12 @@ def test_arrays_come_back_whole_whether_or_not_they_fit_in_shared_memory(room):
     for array, expected in zip(received, arrays, strict=True):
         assert (array.dtype, array.tolist()) == (expected.dtype, expected.tolist())
         assert array.flags.aligned
+
+
+def test_the_job_runs_here_when_no_process_can_be_made(monkeypatch):
+    def refuse():
+        raise BlockingIOError
+
+    monkeypatch.setattr(os, "fork", refuse)
+    with second_core.started(lambda notes: os.getpid(), 100, Notes()) as result:
+        assert result() == os.getpid()

@@ -1,0 +1,20 @@
+"""Edits of the calls that the probe counts. Only its command offers them."""
+
+from __future__ import annotations
+
+from profedit.edits.declaration import Declaration, Edit, Stage, declare
+from profedit.errors import UsageError
+
+PROBE_EDITS: dict[str, Declaration] = {}
+
+
+@declare(Stage.EXCLUDE, "FUNCTION", among=PROBE_EDITS)
+def exclude(*functions: str) -> Edit:
+    """Leave functions out, as if they had not been instrumented. Their callers get their time."""
+    from profedit.transforms.exclusion import exclude_functions
+    from profedit.transforms.patterns import Pattern
+
+    if not functions:
+        raise UsageError("--exclude names no function")
+    patterns = list(map(Pattern, functions))
+    return lambda profile, notes: exclude_functions(profile, patterns, notes)
