@@ -73,11 +73,11 @@ def document(text: bytearray, notes: Notes, decoder: msgspec.json.Decoder[Any] =
         return decoder.decode(text)
     except RecursionError as error:
         raise InputError(_TOO_DEEP) from error
-    except UnicodeDecodeError:
-        return document(bytearray(text.decode("utf-8", "replace"), "utf-8"), notes, decoder)
     except msgspec.ValidationError as error:
         raise in_plain_words(error) from error
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        if "utf-8" in str(error).lower() and (mended := _as_utf8(text)) != text:
+            return document(mended, notes, decoder)
         halves = [match.span() for match in _SURROGATE.finditer(text) if match[1]]
         if not halves:
             raise _syntax_error(text, error) from error
@@ -88,7 +88,11 @@ def document(text: bytearray, notes: Notes, decoder: msgspec.json.Decoder[Any] =
     return document(text, notes, decoder)
 
 
-def _syntax_error(text: bytearray, error: msgspec.DecodeError) -> InputError:
+def _as_utf8(text: bytearray) -> bytearray:
+    return bytearray(text.decode("utf-8", "replace"), "utf-8")
+
+
+def _syntax_error(text: bytearray, error: Exception) -> InputError:
     if "truncated" in str(error):
         remedy = "download or record it again, and wait until it is fully written"
         return InputError("the JSON is cut off", remedy, place=f"byte {len(text)}")
@@ -189,7 +193,8 @@ def _decode(decode: Callable[[Any], Any], piece: msgspec.Raw, place: str = "") -
     try:
         try:
             return decode(memoryview(piece))
-        except (UnicodeDecodeError, orjson.JSONDecodeError):  # cutting does not look into strings
+        except (UnicodeDecodeError, msgspec.DecodeError, orjson.JSONDecodeError):
+            # Cutting does not look into strings.
             return decode(str(piece, "utf-8", "replace"))
     except msgspec.ValidationError as error:
         raise in_plain_words(error, place) from error

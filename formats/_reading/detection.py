@@ -19,7 +19,7 @@ def is_processed(source: Source) -> bool:
     top = source.json_object()
     if "meta" not in top or "threads" not in top:
         return False
-    if "preprocessedProfileVersion" in lazy_json.members(top["meta"]):
+    if "preprocessedProfileVersion" in lazy_json.members(top["meta"], "meta"):
         return True
     # Version 0 has no number, only its shape. Gecko's versions from 3 on list libraries here.
     return "libs" not in top and b'"stringArray"' in source.read()

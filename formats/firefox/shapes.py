@@ -10,7 +10,7 @@ from typing import Annotated, Any, Required, TypedDict
 
 from msgspec import Meta
 
-Scalar = str | float | bool | None
+Scalar = str | float | None
 Index = Annotated[int, Meta(ge=0)]
 
 
