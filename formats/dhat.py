@@ -7,8 +7,11 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+import msgspec
+
 from profedit.errors import InputError
 from profedit.formats._json import lazy_json
+from profedit.formats._json.typed_json import Number, required, spelled, typed
 from profedit.formats._reading.source import Source
 from profedit.formats._shared.options import ReadOptions
 from profedit.model import NO_ADDRESS, NONE, Builder, Measure, Profile, Samples, Thread
@@ -25,40 +28,60 @@ _FRAME = re.compile(
 _UNKNOWN = "???"
 
 
+class _Point(msgspec.Struct):
+    fs: list[int]
+
+
+class _File(msgspec.Struct):
+    cmd: str
+    pid: int | str
+    bklt: bool
+    bkacc: bool
+    ftbl: list[str]
+    pps: list[_Point]
+    bsu: str = "bytes"
+    bksu: str = "blocks"
+    tu: str = "time"
+
+
 def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
     top = lazy_json.parsed(source.json_object())
-    if (version := top["dhatFileVersion"]) != _VERSION:
-        problem = f"DHAT files of version {version!r:.20} are not supported, only {_VERSION}"
+    if (version := required(top, "dhatFileVersion")) != _VERSION:
+        problem = f"DHAT files of version {spelled(version)} are not supported, only {_VERSION}"
         raise InputError(problem, "record with Valgrind 3.17 or later")
-    builder, points = Builder(), top["pps"]
-    with lazy_json.within("ftbl"):
-        frames = _Frames(builder, top["ftbl"])
+    builder, file = Builder(), typed(top, _File)
+    frames = _Frames(builder, file.ftbl)
     with lazy_json.within("pps"):
-        stacks = [builder.stack(frames.chain(point["fs"])) for point in points]
-        weights = {measure: [float(p[key]) for p in points] for key, measure in _measures(top)}
-    if detailed := sum("acc" in point for point in points):
+        stacks = [builder.stack(frames.chain(point.fs)) for point in file.pps]
+    weights = _weights(top["pps"], dict(_measures(file)))
+    if detailed := sum("acc" in point for point in top["pps"]):
         message = f"left out the accesses by offset of {counted(detailed, 'allocation site')}"
         notes.info("accesses-dropped", message, detailed)
     samples = Samples.of(len(stacks), stack=stacks, weights=weights)
-    command = str(top["cmd"])
-    thread = Thread(command, samples, pid=str(top["pid"]), is_main=True)
-    return builder.finish([thread], name=command)
+    thread = Thread(file.cmd, samples, pid=str(file.pid), is_main=True)
+    return builder.finish([thread], name=file.cmd)
 
 
-def _measures(top: Json) -> Iterator[tuple[str, Measure]]:
+def _measures(file: _File) -> Iterator[tuple[str, Measure]]:
     """By key in a program point, the default first. Ad hoc profiles name their own units."""
-    size, pieces = str(top.get("bsu", "bytes")), str(top.get("bksu", "blocks"))
+    size, pieces = file.bsu, file.bksu
     size_unit = "bytes" if size == "bytes" else "count"
-    moments = {"t": "", "g": "peak-", "e": "end-", "m": "max-"} if top["bklt"] else {"t": ""}
+    moments = {"t": "", "g": "peak-", "e": "end-", "m": "max-"} if file.bklt else {"t": ""}
     for letter, prefix in moments.items():
         yield f"{letter}b", Measure(prefix + size, size_unit)
         yield f"{letter}bk", Measure(prefix + pieces, "count")
-    if top["bklt"]:
-        clock = str(top["tu"])
-        yield "tl", Measure("lifetime", "microseconds" if clock == "µs" else clock)
-    if top["bkacc"]:
+    if file.bklt:
+        yield "tl", Measure("lifetime", "microseconds" if file.tu == "µs" else file.tu)
+    if file.bkacc:
         yield "rb", Measure(f"read-{size}", size_unit)
         yield "wb", Measure(f"written-{size}", size_unit)
+
+
+def _weights(points: list[Json], measures: dict[str, Measure]) -> dict[Measure, list[float]]:
+    """Which keys a point must have depends on the file's header."""
+    point: Any = msgspec.defstruct("Weights", [(key, Number) for key in measures])
+    rows: list[Any] = typed(points, list[point], "pps")
+    return {measure: [getattr(row, key) for row in rows] for key, measure in measures.items()}
 
 
 class _Frames:
@@ -76,7 +99,7 @@ class _Frames:
         previous = None
         for row in reversed(rows):
             if row not in self._parts:
-                raise InputError(f"frame {row!r:.20} is used but missing", DAMAGED)
+                raise InputError(f"frame {row} is used but missing", DAMAGED)
             address = self._parts[row].get("address")
             if address is None or address != previous or row in at_address:
                 at_address.clear()

@@ -13,7 +13,7 @@ from profedit import __version__
 from profedit.errors import InputError, OutputError
 from profedit.formats._json import lazy_json
 from profedit.formats._json.json_columns import dumps, numbers
-from profedit.formats._json.typed_json import Number, typed
+from profedit.formats._json.typed_json import Number, required, typed
 from profedit.formats._reading.source import Source
 from profedit.formats._reading.spans import replay
 from profedit.formats._shared.event_tracks import listing_key, track_names, with_events_of_key
@@ -22,6 +22,7 @@ from profedit.formats._writing.losses import also_lost
 from profedit.model import NONE, Builder, Measure, Profile, Samples, Thread
 from profedit.model.calltree import paths
 from profedit.model.frame_views import frame_views
+from profedit.model.json_shapes import Whole
 from profedit.model.profile import Json
 from profedit.model.tables import BYTES, DURATION, MILLISECONDS_PER, SAMPLE_COUNT
 from profedit.model.validation import DAMAGED
@@ -39,8 +40,8 @@ _SAMPLES_PER_CHUNK = 10_000
 class _Frame(msgspec.Struct):
     name: str
     file: str | None = None
-    line: int | None = None
-    col: int | None = None
+    line: Whole | None = None
+    col: Whole | None = None
 
 
 class _Shared(msgspec.Struct):
@@ -72,11 +73,11 @@ class _Evented(msgspec.Struct):
 
 def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
     top, builder, threads = source.json_object(), Builder(), []
-    shared, listed = top["shared"], top["profiles"]
+    shared, listed = required(top, "shared"), required(top, "profiles")
     with lazy_json.within("shared"):
         described = typed(lazy_json.whole(shared), _Shared).frames
         frames = {index: _add_frame(builder, frame) for index, frame in enumerate(described)}
-    for row, pieces in enumerate(lazy_json.members_of_each(listed)):
+    for row, pieces in enumerate(lazy_json.members_of_each(listed, "profiles")):
         with lazy_json.within(f"profiles[{row}]"):
             threads.append(_thread(builder, frames, lazy_json.parsed(pieces), row, notes))
     name = lazy_json.whole(top.get("name")) or "speedscope"
@@ -119,10 +120,11 @@ def _sampled(builder: Builder, frames: dict[int, int], head: _Heading, body: _Sa
     stacks = dict.fromkeys(body.samples, NONE)
     for path in stacks:
         try:
-            stacks[path] = builder.stack(map(frames.__getitem__, path))
+            known = list(map(frames.__getitem__, path))
         except KeyError as error:
             place = f"samples[{body.samples.index(path)}]"
             raise _unknown_frame(error.args[0], frames, place) from error
+        stacks[path] = builder.stack(known)
     weights = np.array(body.weights)
     return Samples.of(
         len(weights),

@@ -23,12 +23,21 @@ def details_meta(section: str, details: Mapping[str, Detail]) -> Json:
 
 def details_of(profile: Profile, section: str) -> Json:
     """By label. A profile's metadata is never validated, so values may be of any type."""
-    try:
-        return {
-            entry["label"]: entry["value"]
-            for listed in profile.meta.get("extra", ())
-            if listed["label"] == section
-            for entry in listed["entries"]
-        }
-    except (TypeError, KeyError):
-        return {}
+    return {
+        entry["label"]: entry["value"]
+        for listed in _objects(profile.meta.get("extra"))
+        if listed.get("label") == section
+        for entry in _objects(listed.get("entries"))
+        if isinstance(entry.get("label"), str) and "value" in entry
+    }
+
+
+def meta_without(profile: Profile, section: str) -> Json:
+    meta = dict(profile.meta)
+    listed = meta.pop("extra", ())
+    others = [s for s in listed if not (isinstance(s, dict) and s.get("label") == section)]
+    return meta | {"extra": others} if others else meta
+
+
+def _objects(listed: object) -> list[Json]:
+    return [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any
 
 from profedit.formats._json import lazy_json
-from profedit.formats._shared.details import details_meta, details_of
+from profedit.formats._shared.details import details_meta, details_of, meta_without
 from profedit.model import Profile, Thread
 from profedit.model.profile import Json
 from profedit.model.references import with_threads
@@ -50,10 +50,7 @@ def listing_meta(profile: Profile) -> Json:
 def with_events_of_meta(profile: Profile) -> Profile:
     if not (events := details_of(profile, _SECTION).get(_LABEL)):
         return profile
-    meta = dict(profile.meta)
-    if others := [section for section in meta.pop("extra") if section["label"] != _SECTION]:
-        meta["extra"] = others
-    return _with_events(profile.replace(meta=meta), events)
+    return _with_events(profile.replace(meta=meta_without(profile, _SECTION)), events)
 
 
 def _with_events(profile: Profile, listed: Any) -> Profile:

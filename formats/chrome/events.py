@@ -10,7 +10,7 @@ import numpy as np
 
 from profedit.errors import InputError
 from profedit.formats._json import lazy_json
-from profedit.formats._json.typed_json import Number, typed
+from profedit.formats._json.typed_json import Number, required, typed, unexpected
 from profedit.formats._reading.source import Source
 from profedit.model.profile import Json
 from profedit.model.validation import DAMAGED
@@ -53,15 +53,15 @@ class Event(msgspec.Struct, gc=False):
 def trace_events(source: Source, notes: Notes) -> Iterator[Event]:
     if top := source.json_object():
         if "stackFrames" not in top or "traceEvents" in top:
-            yield from listed_events(top["traceEvents"], "traceEvents")
+            yield from listed_events(required(top, "traceEvents"), "traceEvents")
     else:
         yield from _parsed(_array(source.read(), notes), "events")
 
 
 def listed_events(piece: msgspec.Raw, place: str) -> Iterator[Event]:
-    with lazy_json.within(place):
-        pieces = _PIECES.decode(piece)
-    return _parsed(pieces, place)
+    if not lazy_json.is_list(piece):
+        raise unexpected("a list", lazy_json.whole(piece), place)
+    return _parsed(_PIECES.decode(piece), place)
 
 
 def _parsed(pieces: list[msgspec.Raw], place: str) -> Iterator[Event]:

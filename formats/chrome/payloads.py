@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import binascii
 import struct
 from typing import Any
 
@@ -58,16 +59,18 @@ def schemas(payloads: list[Json | None]) -> list[Json]:
 
 def screenshot_payload(snapshot: Any) -> Json | None:
     """None unless the snapshot is a JPEG picture in base64."""
+    if not isinstance(snapshot, str) or not snapshot.isascii():
+        return None
     try:
         picture = base64.b64decode(snapshot, validate=True)
-        at = 2
-        while picture[at + 1] not in _JPEG_SIZE_SEGMENTS:
-            at += 2 + struct.unpack_from(">H", picture, at + 2)[0]
-        height, width = struct.unpack_from(">HH", picture, at + 5)
-    except (TypeError, ValueError, IndexError, struct.error):
+    except binascii.Error:
         return None
-    if not picture.startswith(b"\xff\xd8"):
+    at = 2
+    while at + 9 <= len(picture) and picture[at + 1] not in _JPEG_SIZE_SEGMENTS:
+        at += 2 + struct.unpack_from(">H", picture, at + 2)[0]
+    if at + 9 > len(picture) or not picture.startswith(b"\xff\xd8"):
         return None
+    height, width = struct.unpack_from(">HH", picture, at + 5)
     url = f"data:image/jpeg;base64,{snapshot}"
     size = {"windowWidth": width, "windowHeight": height}
     return {"type": SCREENSHOT, "url": url, "windowID": "page", **size}

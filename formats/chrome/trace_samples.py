@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from profedit.formats._json import lazy_json
-from profedit.formats._json.typed_json import typed
+from profedit.formats._json.typed_json import Number, checked, typed
 from profedit.formats.chrome.events import Event, ThreadKey, stack_of
 from profedit.formats.chrome.id_tree import add_tree
 from profedit.formats.chrome.v8_reader import (
@@ -46,10 +46,11 @@ class _Stream:
     def joined(self) -> V8Profile:
         first = self.head or self.chunks[0]
         # `startTime` is on V8's clock; only `ts` is sure to be on that of the other events.
-        start = first.ts or float(first.data.get("startTime", 0))
+        start = first.ts or typed(first.data.get("startTime", 0), Number, "startTime")
         nodes, samples, deltas, lines = [], [], [], []
         for event in self.chunks:
-            chunk = typed(event.data | (event.data.get("cpuProfile") or {}), V8Profile)
+            inner = checked(event.data.get("cpuProfile") or {}, dict, "cpuProfile")
+            chunk = typed(event.data | inner, V8Profile)
             sampled = chunk.samples or []
             if chunk.time_deltas:
                 check_deltas(len(sampled), chunk.time_deltas)

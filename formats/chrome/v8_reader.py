@@ -8,10 +8,11 @@ import msgspec
 import numpy as np
 
 from profedit.errors import InputError
-from profedit.formats._json.typed_json import Number, typed
+from profedit.formats._json.typed_json import Number, checked, missing, typed
 from profedit.formats._reading.script_urls import url_resource
 from profedit.formats.chrome.id_tree import add_tree
 from profedit.model import NONE, Builder, Samples
+from profedit.model.json_shapes import Whole
 from profedit.model.profile import Json
 from profedit.model.tables import SAMPLE_COUNT
 from profedit.model.validation import DAMAGED
@@ -31,8 +32,8 @@ class CallFrame(msgspec.Struct, rename="camel", frozen=True):
 
     function_name: str | None = None
     url: str | None = None
-    line_number: int = NONE
-    column_number: int = NONE
+    line_number: Whole = NONE
+    column_number: Whole = NONE
     code_type: str | None = None
 
 
@@ -51,30 +52,48 @@ class V8Profile(msgspec.Struct, rename="camel"):
     nodes: list[Node] = []
     samples: list[int] | None = None
     time_deltas: list[Number] | None = None
-    lines: list[int] | None = None
+    lines: list[Whole] | None = None
     start_time: Number = 0
     end_time: Number = 0
 
 
-def whole_profile(data: Json) -> V8Profile:
-    return typed(data if "nodes" in data else _from_head_tree(data), V8Profile)
+class _NestedNode(msgspec.Struct, rename="camel"):
+    id: int | None = None
+    children: list[Any] | None = None
+    line_number: Whole | None = None
+    column_number: Whole | None = None
 
 
-def _from_head_tree(data: Json) -> Json:
+class _NestedProfile(msgspec.Struct, rename="camel"):
+    head: Json
+    samples: list[int] | None = None
+    timestamps: list[Number] | None = None
+    start_time: Number = 0
+    end_time: Number = 0
+
+
+def whole_profile(data: Any) -> V8Profile:
+    is_flat = "nodes" in checked(data, dict)
+    return typed(data if is_flat else _from_head_tree(typed(data, _NestedProfile)), V8Profile)
+
+
+def _from_head_tree(old: _NestedProfile) -> Json:
     """The old form nests its nodes, counts lines from 1, and starts and ends in seconds."""
-    nested, nodes = [(data["head"], NONE)], []
-    has_ids = "id" in data["head"]
+    nested, nodes = [(old.head, NONE)], []
+    has_ids = "id" in old.head
     for row, (node, parent) in enumerate(nested):
-        own = node["id"] if has_ids else row
-        nested.extend((child, own) for child in node.get("children") or ())
-        place = {key: (node.get(key) or 0) - 1 for key in ("lineNumber", "columnNumber")}
+        known = typed(node, _NestedNode, where := f"head, node {row + 1}")
+        if (own := known.id if has_ids else row) is None:
+            raise missing("id", where)
+        nested.extend((child, own) for child in known.children or ())
+        line, column = known.line_number or 0, known.column_number or 0
+        place = {"lineNumber": line - 1, "columnNumber": column - 1}
         call_frame = node.get("callFrame") or node | place
         link = {"parent": parent} if row else {}
         nodes.append({"id": own, "callFrame": call_frame, "hitCount": node.get("hitCount"), **link})
-    start, end = (float(data.get(key, 0)) * 1e6 for key in ("startTime", "endTime"))
-    samples = data.get("samples") or []
+    start, end, samples = old.start_time * 1e6, old.end_time * 1e6, old.samples or []
     # DevTools added one more timestamp, for the end of the last sample.
-    stamps = typed(data.get("timestamps") or [], list[Number])[: len(samples)]
+    stamps = (old.timestamps or [])[: len(samples)]
     deltas = np.diff(stamps, prepend=start).tolist()
     return {
         "nodes": nodes,

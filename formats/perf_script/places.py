@@ -12,14 +12,13 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from profedit.errors import InputError
 from profedit.formats._reading.text_lines import decoded
 from profedit.formats.perf_script.scanner import Scanner
 from profedit.formats.perf_script.syntax import INLINED, LIBRARY_COMMENT, UNKNOWN
-from profedit.model import NO_ADDRESS, Library
+from profedit.model import NO_ADDRESS, Library, json_shapes
 from profedit.model.columns import Addresses, Mask
 from profedit.model.libraries import elf_library
 from profedit.model.profile import JIT, KERNEL, AddressKind, Category
@@ -163,7 +162,7 @@ def _mappings(side_band: list[bytes]) -> dict[str, set[_Mapping]]:
 def _declared(comments: list[str]) -> dict[str, Library]:
     texts = [c.removeprefix(LIBRARY_COMMENT) for c in comments if c.startswith(LIBRARY_COMMENT)]
     try:
-        return dict(msgspec.json.decode(text, type=tuple[str, Library]) for text in texts)
-    except msgspec.DecodeError as error:
+        return dict(json_shapes.decoded(text, tuple[str, Library]) for text in texts)
+    except InputError as error:
         problem = f"a {LIBRARY_COMMENT.strip(' :')!r} line is damaged ({error})"
         raise InputError(problem, "remove that line") from error

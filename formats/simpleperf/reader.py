@@ -7,7 +7,6 @@ from collections import defaultdict
 from itertools import count
 from typing import Any
 
-import msgspec
 import numpy as np
 from google.protobuf.message import DecodeError
 
@@ -26,6 +25,7 @@ from profedit.formats.simpleperf import schema
 from profedit.model import NO_ADDRESS, NONE, Builder, Library, Profile, Samples, Thread
 from profedit.model.chains import add_chains
 from profedit.model.columns import AnyColumn, Ints
+from profedit.model.json_shapes import decoded
 from profedit.model.libraries import elf_library
 from profedit.model.profile import JIT, KERNEL
 from profedit.model.tables import SAMPLE_COUNT
@@ -53,9 +53,10 @@ def _library(file: Any) -> Library:
     if not file.library:
         return elf_library(_text(file.path), addresses="virtual")
     try:
-        return msgspec.json.decode(file.library, type=Library)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"the description of file {file.id} is damaged", DAMAGED) from error
+        return decoded(file.library, Library)
+    except InputError as error:
+        problem = f"the description of file {file.id} is damaged ({error})"
+        raise InputError(problem, DAMAGED) from error
 
 
 class _Trace:

@@ -19,7 +19,7 @@ _NUMBERED = re.compile(r"wasm-function\[([0-9]{1,10})\]")
 
 
 class _Reader:
-    """Raises IndexError at the end of its bytes."""
+    """Raises EOFError at the end of its bytes."""
 
     def __init__(self, data: memoryview) -> None:
         self._data = data
@@ -28,18 +28,20 @@ class _Reader:
     def number(self) -> int:
         value = 0
         for shift in range(0, 35, 7):
+            if self._at == len(self._data):
+                raise EOFError
             byte = self._data[self._at]
             self._at += 1
             value |= (byte & 0x7F) << shift
             if byte < 0x80:
                 return value
-        raise IndexError
+        raise EOFError
 
     def block(self) -> memoryview:
         size = self.number()
         self._at += size
         if self._at > len(self._data):
-            raise IndexError
+            raise EOFError
         return self._data[self._at - size : self._at]
 
     def text(self) -> str:
@@ -66,7 +68,7 @@ def read_function_names(path: Path) -> dict[int, str]:
                     for _ in range(entries.number() if part == _FUNCTION_NAMES else 0):
                         index = entries.number()
                         names[index] = entries.text()
-    except IndexError as error:
+    except EOFError as error:
         raise InputError("the module is cut off or damaged", file=str(path)) from error
     if not names:
         remedy = "name the module as it was before it was stripped"

@@ -18,6 +18,8 @@ from profedit.notes import Note
 from profedit.pipeline.batch.tasks import Record
 
 NAME = ".profedit-batch.jsonl"
+_Entry = tuple[str, str | None, str, str, str, list[Note]]
+"""An output, its input, and the fields of its record."""
 _UNFINISHED = Record("", "", "", [])
 
 
@@ -29,14 +31,17 @@ class Ledger:
         self.owners: dict[str, str] = {}
         """Each output's input."""
         self.records: dict[str, Record] = {}
-        lines = {}
+        lines: dict[str, bytes] = {}
         for line in self._path.read_bytes().splitlines() if self._path.exists() else ():
-            with suppress(ValueError, TypeError):  # cut off; its output is made again
-                output, owner, *digests, warnings = json.loads(line)
-                self.records[output] = Record._make([*digests, list(map(Note._make, warnings))])
+            if not (entry := _entry(line)):  # cut off; its output is made again
+                continue
+            output, owner, *record = entry
+            if owner is None:
+                for known in (self.records, self.owners, lines):
+                    known.pop(output, None)
+            else:
+                self.records[output] = Record._make(record)
                 self.owners[output], lines[output] = owner, line + b"\n"
-                if owner is None:
-                    del self.records[output], self.owners[output], lines[output]
         with open_sink(self._path) as sink:
             sink.writelines(lines.values())
 
@@ -54,6 +59,17 @@ class Ledger:
     def add(self, output: str, owner: str | None, record: Record) -> None:
         with self._path.open("a", encoding="ascii") as file:
             print(json.dumps([output, owner, *record]), file=file)
+
+
+def _entry(line: bytes) -> _Entry | None:
+    import msgspec
+
+    try:
+        # msgspec's own parser refuses the half characters that stand for odd bytes in file names.
+        entry: _Entry = msgspec.convert(json.loads(line), _Entry)
+    except (ValueError, RecursionError, msgspec.ValidationError):
+        return None
+    return entry
 
 
 def digest_of(path: Path) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 from profedit.errors import InputError
 from profedit.model import NONE
 from profedit.model.columns import Ints
+from profedit.model.json_shapes import decoded
 
 _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _CONTINUES = 32
@@ -92,9 +93,8 @@ def parse_source_map(text: str, file: str) -> SourceMap:
     # Servers put this before JSON so that no page can run it as a script.
     text = re.sub(r"\A\s*\)\]\}'?[^\n{]*", "", text)
     try:
-        document = msgspec.json.decode(text, type=_Document)
-        return _flatten(document)
-    except (ValueError, RecursionError) as error:
+        return _flatten(decoded(text, _Document))
+    except InputError as error:
         remedy = "name the .map file that the bundler wrote"
         raise InputError(f"not a usable source map: {error}", remedy, file=file) from error
 
@@ -104,7 +104,7 @@ def _flatten(whole: _Document) -> SourceMap:
     parts = [result.rows]
     for document, line, column in pending:
         if str(document.version) != "3":
-            raise ValueError(f"its version is {document.version}, not 3")
+            raise InputError(f"its version is {document.version}, not 3")
         if document.sections is not None:
             for section in document.sections:
                 at = section.offset
@@ -112,7 +112,7 @@ def _flatten(whole: _Document) -> SourceMap:
                 pending.append((section.map, line + at.line, indent))
             continue
         if document.mappings is None:
-            raise ValueError("it has no mappings")
+            raise InputError("it has no mappings")
         rows = _decode(document.mappings, len(document.sources), len(document.names))
         rows[rows[:, _LINE] == 0, _COLUMN] += column
         rows[:, _LINE] += line
@@ -138,14 +138,14 @@ def _flatten(whole: _Document) -> SourceMap:
 def _decode(mappings: str, sources: int, names: int) -> Ints:
     """One row per segment. Each field is stored as a difference from that of an earlier one."""
     if bad := re.search(r"[^A-Za-z0-9+/,;]", mappings):
-        raise ValueError(f"its mappings hold {bad[0]!r} at character {bad.start() + 1}")
+        raise InputError(f"its mappings hold {bad[0]!r} at character {bad.start() + 1}")
     text = np.frombuffer(f"{mappings};".encode(), np.uint8)
     values = np.full(128, NONE, np.int8)
     values[list(_BASE64)] = range(64)
     digits = values[text]
     is_digit = digits != NONE
     if ((digits[:-1] >= _CONTINUES) & ~is_digit[1:]).any():
-        raise ValueError("a number in its mappings is cut off")
+        raise InputError("a number in its mappings is cut off")
     numbers = _numbers(digits[is_digit])
 
     separators = np.flatnonzero(~is_digit)
@@ -155,7 +155,7 @@ def _decode(mappings: str, sources: int, names: int) -> Ints:
     lines = (np.cumsum(ends_line) - ends_line)[sizes > 0]
     starts, sizes = (ends - sizes)[sizes > 0], sizes[sizes > 0]
     if not np.isin(sizes, (1, 4, 5)).all():
-        raise ValueError("a segment of its mappings has not 1, 4 or 5 numbers")
+        raise InputError("a segment of its mappings has not 1, 4 or 5 numbers")
 
     rows = np.full((len(starts), 6), NONE, np.int64)
     rows[:, _LINE] = lines
@@ -167,7 +167,7 @@ def _decode(mappings: str, sources: int, names: int) -> Ints:
             totals -= (totals - steps)[lines.searchsorted(lines)]
         if ((totals < 0) | (totals >= limit)).any():
             what = ("column", "source", "line", "column", "name")[position]
-            raise ValueError(f"its mappings point to a {what} that does not exist")
+            raise InputError(f"its mappings point to a {what} that does not exist")
         rows[present, _COLUMN + position] = totals
     return rows
 
@@ -177,7 +177,7 @@ def _numbers(digits: Ints) -> Ints:
     ends = np.flatnonzero(digits < _CONTINUES)
     lengths = np.diff(ends, prepend=-1)
     if lengths.max(initial=0) > _LONGEST_NUMBER:
-        raise ValueError("a number in its mappings is too large")
+        raise InputError("a number in its mappings is too large")
     total = digits[ends].astype(np.int64)
     for back in range(1, lengths.max(initial=0)):
         longer = np.flatnonzero(lengths > back)

@@ -2,30 +2,34 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, TypeVar
 
 import msgspec
 
 from profedit.errors import InputError
 from profedit.model import NONE, Library
+from profedit.model.json_shapes import decoded
 from profedit.symbols.native.answers import Answer, Answers, Call, nameless_inline
 from profedit.symbols.native.files import Contents, Context, as_breakpad_id, breakpad_id_of
 
 SUFFIX = ".syms.json"
+_Size = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
+_Item = TypeVar("_Item")
 
 
 class _Frame(msgspec.Struct):
     function: int | None = None
     file: int | None = None
-    line: int | None = None
+    line: _Size | None = None
 
 
 class _Symbol(msgspec.Struct):
-    rva: int
+    rva: _Size
     symbol: int
-    size: int | None = None
+    size: _Size | None = None
     frames: list[_Frame] | None = None
     """Innermost first."""
 
@@ -60,34 +64,42 @@ def beside(profile: Path) -> Path:
 
 def read_libraries(path: Path) -> list[SamplySymbols]:
     try:
-        file = msgspec.json.decode(path.read_bytes(), type=_File)
+        file = decoded(path.read_bytes(), _File)
         return [
             SamplySymbols(
                 path, as_breakpad_id(library.debug_id), _answers(library, file.string_table)
             )
             for library in file.data
         ]
-    except (msgspec.DecodeError, IndexError) as error:
+    except InputError as error:
         raise InputError(f"it is not a symbol file of samply ({error})", file=str(path)) from error
 
 
 def _answers(library: _Library, strings: list[str]) -> Answers:
     """samply 0.13 stores the frames of one address for each symbol, whatever their number."""
-    uses = [0] * len(library.symbol_table)
-    for _, row in library.known_addresses:
-        uses[row] += 1
+    uses = Counter(row for _, row in library.known_addresses)
+
+    def text(row: int) -> str:
+        return _item(strings, row, "string_table")
+
     answers = {}
     for address, row in library.known_addresses:
-        symbol = library.symbol_table[row]
+        symbol = _item(library.symbol_table, row, "symbol_table")
         chain = [
             Call(
-                nameless_inline(address, depth) if f.function is None else strings[f.function],
-                None if f.file is None else strings[f.file],
+                nameless_inline(address, depth) if f.function is None else text(f.function),
+                None if f.file is None else text(f.file),
                 f.line or NONE,
             )
             for depth, f in enumerate(reversed(symbol.frames or []))
             if uses[row] == 1
         ] or [Call("")]
-        chain[0] = chain[0]._replace(name=strings[symbol.symbol])
+        chain[0] = chain[0]._replace(name=text(symbol.symbol))
         answers[address] = Answer(symbol.rva, symbol.size or NONE, tuple(chain))
     return answers
+
+
+def _item(table: list[_Item], row: int, name: str) -> _Item:
+    if not 0 <= row < len(table):
+        raise InputError(f"{row} is not one of the {len(table)} rows of {name}")
+    return table[row]

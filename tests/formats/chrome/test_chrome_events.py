@@ -121,7 +121,7 @@ def test_a_cut_anywhere_in_the_last_event_gives_those_before():
         (f"[{LINES[0]}, {{oops".encode(), "byte"),
         (f"[{LINES[0][:30]}".encode(), "cut off"),
         ([*events("Xa@0+1"), {"ph": "X", "ts": "soon"}], r"events\[1\]\.ts: expected"),
-        ({"traceEvents": [7]}, r"traceEvents\[0\]: expected `object`"),
+        ({"traceEvents": [7]}, r"traceEvents\[0\]: expected an object"),
         ({"traceEvents": 7}, "traceEvents"),
         ([{"name": "no trace"}], "not a profile"),
         ({"stackFrames": {}, "samples": [{"sf": 4}]}, "there is no frame 4"),

@@ -220,7 +220,7 @@ def test_two_scripts_of_one_name_need_urls(cli, tmp_path):
     ("content", "problem"),
     [
         (SCRIPT, "not a usable source map"),
-        (json.dumps(MAP)[:-9], "truncated"),
+        (json.dumps(MAP)[:-9], "cut off"),
         ({"version": 3}, "no mappings"),
         (MAP | {"version": 2}, "version is 2"),
         (MAP | {"names": [1]}, r"names\[0\]"),
@@ -230,7 +230,7 @@ def test_two_scripts_of_one_name_need_urls(cli, tmp_path):
         (MAP | {"mappings": "ACAA"}, "a source that does not exist"),
         (MAP | {"mappings": "AADA"}, "a line that does not exist"),
         (MAP | {"mappings": "ggggggggC"}, "too large"),
-        ({"version": 3, "sections": [{"offset": {}, "url": "a.map"}]}, "`map`"),
+        ({"version": 3, "sections": [{"offset": {}, "url": "a.map"}]}, '"map" is missing'),
     ],
 )
 def test_a_bad_map_is_refused(content, problem, tmp_path):

@@ -8,8 +8,9 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from profedit.errors import NetworkError, UsageError
+from profedit.errors import InputError, NetworkError, UsageError
 from profedit.model import NONE, Library
+from profedit.model.json_shapes import decoded
 from profedit.notes import Notes
 from profedit.symbols.native.answers import Answer, Answers, Call, nameless_inline
 
@@ -97,11 +98,12 @@ class Server:
         ]
         body = self._web.post(self._endpoint, msgspec.json.encode({"jobs": jobs}))
         try:
-            reply = msgspec.json.decode(body, type=_Reply)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            reply = decoded(body, _Reply)
+        except InputError as error:
             raise self._unusable(str(error)) from error
         if reply.error:
-            problem = f"the server answered with an error: {reply.error!r:.300}"
+            said = msgspec.json.encode(reply.error).decode()
+            problem = f"the server answered with an error: {said:.300}"
             raise NetworkError(problem, file=self.name)
         results = reply.results or []
         if len(results) != len(batch):
