@@ -123,7 +123,7 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
     document = Document(profile, typed)
     root = document.head()
     # Slabs of their own keep each text below the longest string that a browser can hold.
-    root["threads"] = [slab(_JSON_TYPE, b"".join(document.thread(t))) for t in profile.threads]
+    root["threads"] = [slab(_JSON_TYPE, b"".join(document.thread(t))) for t in document.threads]
     root["shared"] = {name: slab(_JSON_TYPE, dumps(table)) for name, table in document.shared()}
     slab(_JSON_TYPE, dumps(root))
     texts = (content for kind, content in slabs if kind == _JSON_TYPE)

@@ -34,7 +34,7 @@ _CACHED_PAYLOADS = 1000
 def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[bytes]:
     document = Document(profile, lambda column, _: numbers(column))
     yield dumps(document.head())[:-1] + b',"threads":['
-    for row, thread in enumerate(profile.threads):
+    for row, thread in enumerate(document.threads):
         if row:
             yield b","
         yield from document.thread(thread)
@@ -50,7 +50,9 @@ class Document:
     """The parts of the file. Ask for `shared` last: marker payloads add to its strings."""
 
     def __init__(self, profile: Profile, typed: TypedColumn) -> None:
-        self._profile = profile
+        self._label_tables = sample_labels.written_tables(profile)
+        self._profile = profile = sample_labels.without_label_text(profile)
+        self.threads = profile.threads
         self._typed = typed
         self._string_fields = string_fields(profile.marker_schemas)
         self._names = dict(zip(profile.threads, track_names(profile), strict=True))
@@ -92,7 +94,7 @@ class Document:
             "counters": [self._counter(c, with_display(c.info), True) for c in profile.counters],
             "profilerOverhead": [self._counter(c, c.info, False) for c in profile.overhead],
             **profile.extra,
-            **sample_labels.written_tables(profile),
+            **self._label_tables,
         }
 
     def _counter(self, counter: Counter, info: Json, as_deltas: bool) -> Json:

@@ -16,8 +16,9 @@ from profedit.errors import InputError
 from profedit.formats._json.json_columns import numbers
 from profedit.formats._json.lazy_json import whole
 from profedit.formats.firefox.wire import Target, WireTable
-from profedit.model import NONE, Builder, Profile, Samples
+from profedit.model import NONE, Builder, Profile, Samples, Thread
 from profedit.model.columns import AnyColumn, Ints
+from profedit.model.compaction import compact
 from profedit.model.profile import Json
 from profedit.model.tables import Labels, LabelSets
 from profedit.model.validation import DAMAGED, reject
@@ -53,6 +54,22 @@ def written_tables(profile: Profile) -> Json:
     }
     others = profile.extra.get(KEY)
     return {KEY: others | tables if isinstance(others, dict) else tables}
+
+
+def without_label_text(profile: Profile) -> Profile:
+    """For writing the rest of the file, whose strings need not repeat those of the tables."""
+    if not len(profile.label_sets):
+        return profile
+
+    def relabelled(thread: Thread, like: Thread | None) -> Thread:
+        tables = {
+            name: table.replace(labels=like and getattr(like, name).labels)
+            for name, table in thread.sample_tables().items()
+        }
+        return thread.replace(**tables)
+
+    bare = compact(profile.replace(threads=[relabelled(t, None) for t in profile.threads]))
+    return bare.replace(threads=list(map(relabelled, bare.threads, profile.threads)))
 
 
 def written_column(samples: Samples, typed: Callable[[AnyColumn, type], Any]) -> Json:

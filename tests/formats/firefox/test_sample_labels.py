@@ -49,6 +49,7 @@ def test_the_stored_shape(tmp_path):
     }
     columns = [thread["samples"].get("profedit") for thread in document["threads"]]
     assert columns == [None, {"labelSet": [1, -1, 4] * 2}, {"labelSet": [4, -1, 1] * 2}]
+    assert document["shared"]["stringArray"] == ["none", "text", "huge"]
 
 
 def test_allocations_have_labels_too(stored):

@@ -250,6 +250,6 @@ def test_the_gate_counts_the_names_of_a_format_without_libraries(cli, tmp_path, 
 @pytest.mark.parametrize("percent", range(1, 100, 7))
 def test_the_gate_holds_at_exactly_its_figure(percent):
     profile = from_text(f"draw {percent}", f"[unknown] {100 - percent}")
-    profile = profile.replace(origin=profile.origin._replace(format="folded"))
+    profile = profile.replace(origin=profile.origin._replace(names_only=True))
     require_symbols(profile, percent, notes := profedit.Notes())
     assert notes.items[0].message.startswith(f"{percent}% of")
