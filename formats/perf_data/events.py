@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from enum import IntFlag
 from struct import unpack_from
 
+from profedit.errors import InputError
+from profedit.model.validation import DAMAGED
+
 _HARDWARE = (
     "cpu-cycles instructions cache-references cache-misses branch-instructions branch-misses "
     "bus-cycles stalled-cycles-frontend stalled-cycles-backend ref-cycles"
@@ -82,6 +85,8 @@ def read_attribute(attribute: bytes, ids: bytes) -> Event:
     attribute = attribute.ljust(88, b"\0")
     kind, _, config, rate, fields, read_format, flags = unpack_from("<2I5Q", attribute)
     branch_flags, registers = unpack_from("<2Q", attribute, 72)
+    if rate >= 2**63:  # the kernel refuses these too
+        raise InputError("the sampling period is out of range", DAMAGED, place="the events")
     is_frequency = flags >> 10 & 1
     modifier = {1: ":k", 2: ":u"}.get(flags >> 4 & 3, "")
     return Event(

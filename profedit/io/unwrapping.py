@@ -99,7 +99,7 @@ def _zip_errors() -> Iterator[None]:
     try:
         yield
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
-        problem = f"the zip archive is cut off or damaged ({error})"
-        raise InputError(problem, "download it again") from error
-    except RuntimeError as error:  # a password, or a method that Python lacks
-        raise InputError(f"cannot unpack the zip archive ({error})", "unpack it first") from error
+        raise InputError("the zip archive is cut off or damaged", "download it again") from error
+    except RuntimeError as error:
+        problem = "the zip archive needs a password, or a feature that profedit lacks"
+        raise InputError(problem, "unpack it first") from error

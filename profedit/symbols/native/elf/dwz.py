@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Iterator
 from pathlib import Path
-from struct import Struct, pack_into
 
 from profedit.errors import InputError
 from profedit.symbols.native.elf.file import ElfFile, Section, read_elf
@@ -34,7 +34,7 @@ _FORMS_BY_SIZE = {
 }
 _SIZES = {form: size for size, forms in _FORMS_BY_SIZE.items() for form in forms}
 _LENGTH_BYTES = {_BLOCK1: 1, _BLOCK2: 2, _BLOCK4: 4}
-_WORD = Struct("<I")
+_WORD = struct.Struct("<I")
 
 Step = tuple[int, int]
 """An attribute's size, and what to add to its value."""
@@ -44,7 +44,7 @@ def link_of(file: ElfFile) -> tuple[str, bytes] | None:
     """The path and the id of the shared file."""
     if link := file.read(".gnu_debugaltlink"):
         path, _, build_id = link.partition(b"\0")
-    elif (link := file.read(".debug_sup")) and not link[2]:
+    elif (link := file.read(".debug_sup")) and link[2:3] == b"\0":
         path, _, checksum = link[3:].partition(b"\0")
         build_id = checksum[1:]
     else:
@@ -71,21 +71,27 @@ def joined(file: ElfFile, shared: ElfFile) -> bytes:
     try:
         _relink(own[0], own[1], {form: moves[plain] for form, plain in _SHARED_FORMS.items()}, 0)
         _relink(other[0], other[1], moves, abbrev_size)
-        image = bytearray(file.path.read_bytes())
-        for name, first, second in zip(names, own, other, strict=True):
-            section = file.sections.get(name) or _link_renamed(file, image, name)
-            word = "Q" if file.bits == 64 else "I"
-            cells = section.flags & ~_COMPRESSED, 0, len(image), len(first) + len(second)
-            pack_into(f"<4{word}", image, section.header + 8, *cells)
-            image += first + second
-    except (LookupError, ValueError) as error:
-        raise InputError("its dwz parts cannot be joined") from error
+    except (IndexError, struct.error) as error:  # checking each byte would be slow
+        raise _unjoinable("a unit runs past the end of its section") from error
+    image = bytearray(file.path.read_bytes())
+    for name, first, second in zip(names, own, other, strict=True):
+        section = file.sections.get(name) or _link_renamed(file, image, name)
+        word = "Q" if file.bits == 64 else "I"
+        cells = section.flags & ~_COMPRESSED, 0, len(image), len(first) + len(second)
+        struct.pack_into(f"<4{word}", image, section.header + 8, *cells)
+        image += first + second
     return bytes(image)
+
+
+def _unjoinable(why: str) -> InputError:
+    return InputError(f"its dwz parts cannot be joined: {why}")
 
 
 def _link_renamed(file: ElfFile, image: bytearray, name: str) -> Section:
     """A file whose strings all moved has no section for them, so the link's is reused."""
-    link = file.sections.get(".gnu_debugaltlink") or file.sections[".debug_sup"]
+    link = file.sections.get(".gnu_debugaltlink") or file.sections.get(".debug_sup")
+    if not link or ".shstrtab" not in file.sections:
+        raise _unjoinable(f"it has no section {name}")
     at = file.sections[".shstrtab"].offset + _WORD.unpack_from(image, link.header)[0]
     image[at : at + len(name) + 1] = name.encode() + b"\0"
     return link
@@ -116,6 +122,8 @@ def _abbreviations(
                 table[form_at:at] = [plain] if at - form_at == 1 else [plain | 0x80, 0]
             if form == _IMPLICIT_CONST:
                 at = _number(table, at)[1]
+            if form not in _SIZES:
+                raise _unjoinable(f"an attribute has the unknown form {form:#x}")
             size, move = _SIZES[form], moves.get(form, 0)
             if steps and size >= 0 and not move and steps[-1][0] >= 0 and not steps[-1][1]:
                 size += steps.pop()[0]
@@ -131,7 +139,7 @@ def _relink(info: bytearray, abbrev: bytearray, moves: dict[int, int], abbrev_mo
     while at < len(info):
         end, version = at + 4 + int.from_bytes(info[at : at + 4], "little"), info[at + 4]
         if version < 3 or end > len(info):
-            raise ValueError("DWARF 2, or 64-bit DWARF")
+            raise _unjoinable("a unit is cut off, of DWARF 2, or of 64-bit DWARF")
         table_at, address_size = (at + 8, info[at + 7]) if version >= 5 else (at + 6, info[at + 10])
         (table,) = _WORD.unpack_from(info, table_at)
         _WORD.pack_into(info, table_at, table + abbrev_move)
@@ -148,6 +156,8 @@ def _relink_unit(
 ) -> None:
     while at < end:
         code, at = (info[at], at + 1) if info[at] < 0x80 else _number(info, at)
+        if code and code not in steps_of:
+            raise _unjoinable(f"an entry has the unknown abbreviation {code}")
         for size, move in steps_of[code] if code else ():
             if move:
                 _WORD.pack_into(info, at, _WORD.unpack_from(info, at)[0] + move)
@@ -156,7 +166,9 @@ def _relink_unit(
             elif size == _ADDRESS:
                 at += address_size
             elif size == _TEXT:
-                at = info.index(0, at) + 1
+                at = info.find(0, at) + 1
+                if not at:
+                    raise _unjoinable("a name has no end")
             elif size in _LENGTH_BYTES:
                 start = at + _LENGTH_BYTES[size]
                 at = start + int.from_bytes(info[at:start], "little")

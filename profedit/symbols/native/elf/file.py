@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -122,9 +124,6 @@ class ElfFile:
 
 def read_elf(path: Path, *, linked_only: bool = True) -> ElfFile | None:
     """None for anything but a linked ELF file. An InputError if it cannot be read."""
-    from elftools.common.exceptions import ELFError
-    from elftools.construct import ConstructError
-
     try:
         # Opening a pipe or a device may block or act, and so may files in /proc, of size 0.
         if not os.path.isfile(path) or os.path.getsize(path) < _SMALLEST_HEADER:
@@ -135,19 +134,38 @@ def read_elf(path: Path, *, linked_only: bool = True) -> ElfFile | None:
             return _parse(path, stream, linked_only) if is_wanted else None
     except OSError as error:
         raise InputError(reason(error), file=str(path)) from error
+
+
+def _damaged(path: Path, detail: str = "") -> InputError:
+    problem = "the ELF file is cut off or damaged"
+    return InputError(f"{problem} ({detail})" if detail else problem, file=str(path))
+
+
+@contextmanager
+def _asking_elftools(path: Path) -> Iterator[None]:
+    """It seeks to offsets and decodes names unchecked, so not all its errors are its own."""
+    from elftools.common.exceptions import ELFError
+    from elftools.construct import ConstructError
+
+    try:
+        yield
     except (ELFError, ConstructError, ValueError, LookupError, OverflowError) as error:
-        raise InputError("the ELF file is cut off or damaged", file=str(path)) from error
+        raise _damaged(path) from error
 
 
 def _parse(path: Path, stream: BinaryIO, needs_segments: bool) -> ElfFile:
     from elftools.elf.elffile import ELFFile
+    from elftools.elf.notes import iter_notes
 
-    elf = ELFFile(stream)
+    with _asking_elftools(path):
+        elf = ELFFile(stream)
+        segment_count, section_count = elf.num_segments(), elf.num_sections()
+        titles_row = elf.get_shstrndx() if section_count else 0
     file_size = os.fstat(stream.fileno()).st_size
 
     def extent(offset: int, size: int) -> Extent:
         if offset + size > file_size:
-            raise ValueError("past the end of the file")
+            raise _damaged(path, f"a part ends at byte {offset + size:,} of {file_size:,}")
         return Extent(offset, size)
 
     def read(offset: int, size: int) -> bytes:
@@ -156,20 +174,24 @@ def _parse(path: Path, stream: BinaryIO, needs_segments: bool) -> ElfFile:
 
     # Bare headers: the section objects of pyelftools parse whole hash tables when they are made.
     def headers(layout: Any, offset: int, size: int, count: int) -> list[Any]:
+        if count and size < layout.sizeof():
+            raise _damaged(path, f"its headers are {size} bytes long")
         return [layout.parse(read(offset + row * size, size)) for row in range(count)]
 
-    programs = headers(elf.structs.Elf_Phdr, elf["e_phoff"], elf["e_phentsize"], elf.num_segments())
-    sections = headers(elf.structs.Elf_Shdr, elf["e_shoff"], elf["e_shentsize"], elf.num_sections())
+    programs = headers(elf.structs.Elf_Phdr, elf["e_phoff"], elf["e_phentsize"], segment_count)
+    sections = headers(elf.structs.Elf_Shdr, elf["e_shoff"], elf["e_shentsize"], section_count)
     segments = tuple(
         Segment(p.p_offset, p.p_filesz, p.p_vaddr, p.p_memsz, bool(p.p_flags & _EXECUTABLE))
         for p in programs
         if p.p_type == "PT_LOAD"
     )
     if needs_segments and not segments:
-        raise ValueError("nothing to load")
+        raise _damaged(path, "it has no segment to load")
     stored = {}
     if sections:
-        titles = sections[elf.get_shstrndx()]
+        if titles_row >= len(sections):
+            raise _damaged(path, "its sections have no names")
+        titles = sections[titles_row]
         names = read(titles.sh_offset, titles.sh_size)
         stored = {
             text_at(names, s.sh_name): Section(
@@ -193,7 +215,9 @@ def _parse(path: Path, stream: BinaryIO, needs_segments: bool) -> ElfFile:
     notes = [Extent(p.p_offset, p.p_filesz) for p in programs if p.p_type == "PT_NOTE"]
     if note := stored.get(".note.gnu.build-id"):
         notes = [Extent(note.offset, note.size)]
-    identity = build_id = _build_id(elf, notes)
+    with _asking_elftools(path):
+        found = next(filter(_is_build_id, (n for at in notes for n in iter_notes(elf, *at))), None)
+    identity = build_id = bytes.fromhex(found["n_desc"]) if found else b""
     if not build_id and (text := stored.get(".text")):
         identity = _fold_code(read(text.offset, min(text.size, 4096)))
 
@@ -219,14 +243,8 @@ def text_at(strings: bytes, offset: int) -> str:
     return strings[offset : strings.find(b"\0", offset)].decode(errors="replace")
 
 
-def _build_id(elf: Any, places: list[Extent]) -> bytes:
-    from elftools.elf.notes import iter_notes
-
-    for place in places:
-        for note in iter_notes(elf, *place):
-            if note["n_type"] == "NT_GNU_BUILD_ID" and note["n_name"] == "GNU":
-                return bytes.fromhex(note["n_desc"])
-    return b""
+def _is_build_id(note: Any) -> bool:
+    return bool(note["n_type"] == "NT_GNU_BUILD_ID" and note["n_name"] == "GNU")
 
 
 def _fold_code(code: bytes) -> bytes:

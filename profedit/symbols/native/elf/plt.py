@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from struct import iter_unpack, unpack_from
+from struct import calcsize, iter_unpack, unpack_from
 
+from profedit.errors import InputError
 from profedit.symbols.native.elf.file import ElfFile, Section, text_at
 
 Stub = tuple[int, int, int]
@@ -36,12 +37,13 @@ def _slots(file: ElfFile) -> Iterator[tuple[int, int | str]]:
         tables += [".rela.dyn", ".rel.dyn"]
     for table in tables:
         layout = f"<{3 if 'rela' in table else 2}{'Q' if is_wide else 'I'}"
-        for slot, info, *addend in iter_unpack(layout, file.read(table)):
+        if len(entries := file.read(table)) % calcsize(layout):
+            raise InputError(f"its section {table} is cut off", file=str(file.path))
+        for slot, info, *addend in iter_unpack(layout, entries):
             if row := info >> (32 if is_wide else 8):
-                yield (
-                    slot,
-                    text_at(names, *unpack_from("<I", symbols, row * (24 if is_wide else 16))),
-                )
+                if (at := row * (24 if is_wide else 16)) + 4 > len(symbols):
+                    raise InputError(f"{table} names a missing symbol", file=str(file.path))
+                yield slot, text_at(names, *unpack_from("<I", symbols, at))
             elif addend and table.endswith(".plt"):
                 yield slot, addend[0]
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import re
-import struct
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, BinaryIO, Self
@@ -76,7 +75,7 @@ def _from_tables(file: ElfFile, addresses: Sequence[int], context: Context) -> A
         return answers | _from_stubs(file, [a for a in addresses if a not in answers])
     except LimitError:
         raise
-    except (InputError, struct.error, LookupError, ValueError):
+    except InputError:
         return None
 
 
@@ -141,7 +140,7 @@ def _mini_debug_info(file: ElfFile, context: Context) -> ElfFile | None:
                 target.writelines(Unpacking(len(packed), str(file.path)).producing(chunks))
             return True
         except (lzma.LZMAError, EOFError) as error:
-            raise ValueError from error
+            raise InputError("its packed symbols are damaged", file=str(file.path)) from error
 
     path = context.cache.get(f"mini {hashlib.sha256(packed).hexdigest()}", write)
     return read_elf(path) if path else None
@@ -156,7 +155,7 @@ def _from_stubs(file: ElfFile, addresses: Sequence[int]) -> Answers:
         start = address - file.base
         if hits := wanted.intersection(range(start, start + size)):
             if isinstance(target, int):
-                resolver = _from_symbol_table(file, [target - file.base])
+                resolver = _from_symbol_table(file, [(target - file.base) % 2**64])
                 target = next((answer.chain[0].name for answer in resolver.values()), "")
             if target:
                 answers |= dict.fromkeys(

@@ -6,11 +6,12 @@ import os
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import BinaryIO, NamedTuple
 
-from profedit.errors import InputError, reason
+from profedit.errors import InputError, explain, reason
 from profedit.limits import check_unpacking, check_zip_member
 from profedit.model import Library
 from profedit.notes import Notes
@@ -140,38 +141,45 @@ class Places:
 
     def _from_archive(self, path: Path, names: list[str]) -> Iterator[Place]:
         import zipfile
-        import zlib
+
+        def opened() -> zipfile.ZipFile:
+            with _zip_errors():
+                return zipfile.ZipFile(path)
 
         def copy(target: BinaryIO) -> bool:
             check_zip_member(entry.compress_type)
             check_unpacking(path.stat().st_size, entry.file_size)  # zipfile stops at that size
-            with archive.open(member) as content:
+            with _zip_errors(), archive.open(member) as content:
                 shutil.copyfileobj(content, target)
             return True
 
         try:
             if path not in self._members:
                 self._members[path] = defaultdict(list)
-                with zipfile.ZipFile(path) as archive:
+                with opened() as archive:
                     for member in archive.namelist():
                         self._members[path][base_name(member)].append(member)
             for member in (m for name in names for m in self._members[path].get(name, ())):
-                with zipfile.ZipFile(path) as archive:
+                with opened() as archive:
                     entry = archive.getinfo(member)
                     copied = self._cache.get(f"zip {member} {entry.CRC} {entry.file_size}", copy)
                 if copied:
                     yield Place(copied, True, f"{path}!/{member}")
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            RuntimeError,
-            OSError,
-            ValueError,
-            InputError,
-        ) as error:
+        except (OSError, InputError) as error:
             self._members[path] = {}
-            self._notes.warn("unusable-symbol-file", f"{path} cannot be unpacked ({error})")
+            message = f"{path} cannot be unpacked ({explain(error)})"
+            self._notes.warn("unusable-symbol-file", message)
+
+
+@contextmanager
+def _zip_errors() -> Iterator[None]:
+    import zipfile
+    import zlib
+
+    try:
+        yield
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError) as error:
+        raise InputError("it is cut off, damaged or encrypted") from error
 
 
 def check_exists(path: Path) -> None:
