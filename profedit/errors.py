@@ -62,7 +62,10 @@ def explain(error: Exception) -> str:
         return f"{error.filename}: {reason(error)}" if error.filename else reason(error)
     if isinstance(error, MemoryError):
         return "out of memory"
-    return f"internal error ({error!r}); please report it, with the traceback from --debug"
+    return (
+        f"internal error ({error!r}); this is profedit's own fault, "
+        "so please report it, with the traceback from --debug"
+    )
 
 
 def suggestion(word: str, known: list[str]) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from profedit.cli.arguments import (
     requested_edits,
     writing_options,
 )
-from profedit.cli.console import Console, print_json
+from profedit.cli.console import Console, print_json, printable
 from profedit.errors import GateError, UsageError
 from profedit.io.sinks import check_writable
 from profedit.pipeline import splitting
@@ -25,7 +26,7 @@ from profedit.pipeline.batch.cluster import on_cluster
 from profedit.pipeline.batch.ledger import fingerprint
 from profedit.pipeline.batch.local import core_count, on_this_machine
 from profedit.pipeline.batch.running import Batch, Result
-from profedit.pipeline.batch.tasks import Pipeline
+from profedit.pipeline.batch.tasks import TRACEBACK, Pipeline
 
 
 def add_arguments(parser: Parser) -> None:
@@ -96,6 +97,9 @@ def _checked(arguments: argparse.Namespace) -> Batch:
 
 
 def _report(results: list[Result], arguments: argparse.Namespace, console: Console) -> None:
+    for note in console.items if arguments.debug else ():
+        if note.code == TRACEBACK:
+            print(*map(printable, note.message.splitlines()), sep="\n", file=sys.stderr)
     for result in results:
         if error := result.error:
             console.error(error if error.startswith(result.input) else f"{result.input}: {error}")

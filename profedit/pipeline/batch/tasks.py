@@ -8,6 +8,9 @@ from typing import Any, Literal, NamedTuple
 
 from profedit.notes import Note
 
+TRACEBACK = "traceback"
+"""The code of the note that carries a worker's traceback, for --debug."""
+
 
 class Pipeline(NamedTuple):
     folder: str

@@ -6,6 +6,7 @@ import os
 import pickle
 import signal
 import sys
+import traceback
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,16 @@ from profedit.edits.declaration import DECLARED, Series, Step, all_steps
 from profedit.errors import ProfeditError, explain
 from profedit.notes import Notes
 from profedit.pipeline.batch.ledger import digest_of, input_digest
-from profedit.pipeline.batch.tasks import Combine, Convert, Outcome, Pipeline, Record, Task, failed
+from profedit.pipeline.batch.tasks import (
+    TRACEBACK,
+    Combine,
+    Convert,
+    Outcome,
+    Pipeline,
+    Record,
+    Task,
+    failed,
+)
 from profedit.pipeline.ownership import take_over_process
 
 if TYPE_CHECKING:
@@ -43,6 +53,7 @@ class Work:
                 return self._convert(task, notes)
             return self._combine(task, notes)
         except Exception as error:
+            notes.detail(TRACEBACK, traceback.format_exc())
             status = error.exit_status if isinstance(error, ProfeditError) else 1
             return failed(explain(error), status, notes.items)
 
