@@ -1,4 +1,4 @@
-"""Fuzz parsers with atheris: `fuzz.py NAME FOLDER [libFuzzer flags]`. See docs/limits.md.
+"""Fuzz one parser with atheris: `fuzz.py NAME FOLDER [libFuzzer flags]`. See docs/limits.md.
 
 The search goes on past a fault, and keeps one input for each place that raises.
 """
@@ -17,10 +17,12 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 
 def main(name, folder, *flags):
-    from stress.parsers import cases
+    from stress.parsers import cases, convert, read_profile
+    from stress.specimens import written
 
-    from profedit.errors import ProfeditError
+    from profedit import formats
     from support.damage import damaged
+    from support.wording import PythonWording, plain_errors_allowed
 
     chosen = [case for key, case in cases().items() if key.partition(":")[0] == name]
     parse = chosen[0][0]
@@ -35,11 +37,11 @@ def main(name, folder, *flags):
 
     def attempt(data):
         try:
-            parse(data, scratch)
-        except ProfeditError:
-            pass
+            with plain_errors_allowed(data):
+                parse(data, scratch)
         except Exception as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
+            origin = error.__cause__ if isinstance(error, PythonWording) else error
+            place = traceback.extract_tb(origin.__traceback__)[-1]
             kept = faults / f"{type(error).__name__}-{Path(place.filename).stem}-{place.lineno}"
             if not kept.exists():
                 kept.write_bytes(data)
@@ -47,9 +49,18 @@ def main(name, folder, *flags):
 
     def mutate(data, size, seed):
         chance = random.Random(seed)
-        if data and chance.random() < (0.7 if data.startswith(b"{") else 0.1):
+        if data and chance.random() < (0.7 if data.startswith((b"{", b"[")) else 0.1):
             return damaged(data, chance)[:size]
         return atheris.Mutate(data, size)
+
+    # Modules are instrumented as they load, which must not use up the time for searching.
+    for _, seed in chosen:
+        parse(seed, scratch)
+    if parse is convert:
+        profile = read_profile(chosen[0][1], scratch)
+        for format in formats.WRITABLE:
+            with plain_errors_allowed():
+                written(profile, format)
 
     limits = ["-timeout=10", "-max_len=20000", f"-artifact_prefix={faults}/"]
     atheris.Setup([sys.argv[0], str(corpus), *limits, *flags], attempt, custom_mutator=mutate)

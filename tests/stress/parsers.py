@@ -4,8 +4,9 @@ import gzip
 import io
 import json
 import zipfile
-from contextlib import suppress
+import zlib
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import zstandard
@@ -18,12 +19,15 @@ from profedit.errors import ProfeditError
 from profedit.model import Builder, Samples, Thread
 from profedit.model.libraries import elf_library
 from profedit.model.validation import validate
+from profedit.pipeline.batch import ledger
 from profedit.symbols.native.cache import Cache
 from profedit.symbols.native.elf import dwz
 from profedit.symbols.native.elf.file import read_elf
 from profedit.symbols.native.files import Context
 from profedit.symbols.native.identify import symbol_files
+from profedit.symbols.native.sources.server import Server
 from support import FIXTURES
+from support.wording import plain_errors_allowed
 
 SCRIPT = "function a(b){return b}var c=b=>a(b);\n"
 SOURCE_MAP = {
@@ -51,6 +55,24 @@ SAMPLY_SYMBOLS = {
         }
     ],
 }
+SERVER_FRAME = {
+    "module_offset": "0x10", "function": "main", "function_offset": "0x4", "function_size": "0x20",
+    "file": "a.c", "line": 3, "inlines": [{"function": "draw", "file": "a.h", "line": 9}],
+}  # fmt: skip
+SERVER_REPLY = {"results": [{"stacks": [[SERVER_FRAME]], "found_modules": {"app/": True}}]}
+LEDGER_LINE = ["a.json.gz", "a.folded", "f", "i", "o", [["warning", "cut-off", "it is cut", 1]]]
+EDITS = [
+    edits.sanitize(),
+    edits.invert(),
+    edits.merge_threads(),
+    edits.merge_non_overlapping_threads_by_name(),
+    edits.separate_extensions(),
+    edits.during_markers("Paint"),
+    edits.only_keep_threads_with_markers_matching("a"),
+    edits.downsample(2),
+    edits.merge_function("draw"),
+    edits.rename_threads("a", "b"),
+]
 
 
 def read_profile(data, folder):
@@ -74,8 +96,11 @@ def convert(data, folder):
             written(profile, "processed")
         except ProfeditError as error:
             raise AssertionError("it was read, and cannot be saved") from error
-        with suppress(ProfeditError):
+        with plain_errors_allowed(data):
             written(profile, others[sum(data) % len(others)])
+        with plain_errors_allowed(data):
+            edited = profedit.edit(profile, EDITS[zlib.crc32(data) % len(EDITS)], notes=Notes())
+            written(edited, "processed")
 
 
 def look_up(name):
@@ -87,6 +112,19 @@ def look_up(name):
                 file.look_up(library, range(16, 0x3000, 0x70), context)
 
     return parse
+
+
+def ask_server(data, folder):
+    server = Server("https://symbols.example", SimpleNamespace(post=lambda url, body: data))
+    server.look_up([elf_library("app")], {0: [16]}, Notes())
+
+
+def read_ledger(data, folder):
+    (folder / ledger.NAME).write_bytes(data)
+    read = ledger.Ledger(folder)
+    for output, record in read.records.items():
+        texts = [output, read.owners[output], *record[:3], *(n.message for n in record.warnings)]
+        assert all(isinstance(text, str) for text in texts)
 
 
 def join_dwz(data, folder):
@@ -135,6 +173,8 @@ def cases():
         "kallsyms": (look_up("kallsyms"), kallsyms),
         "perf-map": (look_up("perf-7.map"), b"10 100 draw\n0x80 0x20 JS:~f a.js:1\n"),
         "samply-symbols": (look_up("a.syms.json"), json.dumps(SAMPLY_SYMBOLS).encode()),
+        "symbol-server": (ask_server, json.dumps(SERVER_REPLY).encode()),
+        "ledger": (read_ledger, json.dumps(LEDGER_LINE).encode()),
         "wasm": (edit_with(edits.symbolicate_wasm), b"\0asm\1\0\0\0\0\x0d\4name\1\6\1\0\3run"),
         "proguard": (edit_with(edits.proguard_mapping), MAPPING),
         "source-map": (edit_with(edits.source_map), json.dumps(SOURCE_MAP).encode()),

@@ -167,6 +167,7 @@ def speedscope_events():
         "$schema": "https://www.speedscope.app/file-format-schema.json",
         "shared": {"frames": [{"name": "main", "file": "a.c", "line": 1, "col": 2}]},
         "profiles": [profile | {"startValue": 0, "endValue": 3}],
+        "profeditEvents": ["cycles", "faults"],
     }
 
 
@@ -174,6 +175,29 @@ def chrome_slices():
     events = [{"ph": phase, "ts": time, "dur": 1, "id": 1} for time, phase in enumerate("BXibeECP")]
     common = {"name": "draw", "cat": "app", "pid": 7, "tid": 7, "args": {"size": 1}, "sf": 1}
     return {"traceEvents": [common | e for e in events], "stackFrames": {"1": {"name": "main"}}}
+
+
+def cpuprofile_head_tree():
+    leaf = {"id": 2, "functionName": "draw", "url": "a.js", "lineNumber": 3, "hitCount": 2}
+    head = {"id": 1, "functionName": "(root)", "children": [leaf]}
+    return {"head": head, "startTime": 0, "endTime": 1, "samples": [2, 2], "timestamps": [5, 9]}
+
+
+def chrome_array():
+    def event(phase, name, time=1, **args):
+        return {"ph": phase, "name": name, "pid": 7, "tid": 7, "ts": time, "id": 1, "args": args}
+
+    node = {"id": 1, "callFrame": {"functionName": "draw", "url": "a.js"}}
+    chunk = {"cpuProfile": {"nodes": [node], "samples": [1]}, "timeDeltas": [5], "lines": [3]}
+    return [
+        event("M", "thread_name") | {"args": {"name": "main"}},
+        event("M", "process_sort_index", sort_index=1),
+        event("P", "Profile", 0, data={"startTime": 1}),
+        event("P", "ProfileChunk", data=chunk),
+        event("I", "CpuProfile", data={"cpuProfile": cpuprofile_head_tree()}),
+        event("I", "ScriptCatchup", data={"url": "a.js", "sourceMapUrl": "a.js.map"}),
+        event("O", "Screenshot", snapshot="/9j/wAARCAABAAE="),
+    ]
 
 
 def dhat():
@@ -209,6 +233,10 @@ def specimens():
         "gecko:sym": sym | {"profileJSON": gecko_version_2()},
         "speedscope:events": speedscope_events(),
         "chrome:slices": chrome_slices(),
+        "chrome:array": chrome_array(),
+        "chrome:spans": chrome_slices() | {"traceEvents": chrome_slices()["traceEvents"][:-1]},
+        "chrome:samples": chrome_slices() | {"samples": [{"ts": 1, "sf": 1, "weight": 2}]},
+        "cpuprofile:head": cpuprofile_head_tree(),
         "dhat": dhat(),
     }
     found = {name: json.dumps(document).encode() for name, document in documents.items()}

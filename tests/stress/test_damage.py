@@ -3,15 +3,15 @@
 import json
 import random
 import signal
-from contextlib import suppress
 
 import pytest
 from stress.parsers import cases, convert, read_profile
 from stress.specimens import specimens
 
 from profedit import formats
-from profedit.errors import InputError, ProfeditError
+from profedit.errors import InputError
 from support.damage import damaged
+from support.wording import plain_errors_allowed
 
 CASES = cases()
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -40,7 +40,7 @@ def test_cut_and_corrupted(name, tmp_path):
     parse(whole, tmp_path)
     cuts = [whole[: len(whole) * part // 12] for part in range(12)]
     for data in cuts + [damaged(whole, chance) for _ in range(50)]:
-        with suppress(ProfeditError):
+        with plain_errors_allowed(data):
             parse(data, tmp_path)
 
 
