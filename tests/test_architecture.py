@@ -120,4 +120,4 @@ def test_importing_the_package_imports_nothing_else():
 
 def test_help_needs_no_heavy_library():
     loaded = modules_after("from profedit.cli.main import main; main(['--help'])")
-    assert not loaded & {"numpy", "rich", "urllib3", "elftools", "symbolic", "zstandard"}
+    assert not loaded & {"numpy", "msgspec", "rich", "urllib3", "elftools", "symbolic", "zstandard"}

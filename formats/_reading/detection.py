@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-from profedit.formats._json import lazy_json
 from profedit.formats._reading.source import Source
 
 JSLB_MAGIC = b"\xdc\xdfJSLB\x01\x00"
@@ -19,7 +18,7 @@ def is_processed(source: Source) -> bool:
     top = source.json_object()
     if "meta" not in top or "threads" not in top:
         return False
-    if "preprocessedProfileVersion" in lazy_json.members(top["meta"], "meta"):
+    if "preprocessedProfileVersion" in source.json_member("meta"):
         return True
     # Version 0 has no number, only its shape. Gecko's versions from 3 on list libraries here.
     return "libs" not in top and b'"stringArray"' in source.read()
@@ -29,8 +28,7 @@ def is_gecko(source: Source) -> bool:
     top = source.json_object()
     if "profileJSON" in top and "symbolicationTable" in top:  # B2G's .sym
         return True
-    if "profile" in top and lazy_json.is_object(top["profile"]):  # as DevTools saved them
-        top = lazy_json.members(top["profile"])
+    top = source.json_member("profile") or top  # as DevTools saved them
     return "meta" in top and "threads" in top
 
 
@@ -69,7 +67,5 @@ def is_chrome_trace(source: Source) -> bool:
 
 
 def is_cpuprofile(source: Source) -> bool:
-    top = source.json_object()
-    if "profile" in top and lazy_json.is_object(top["profile"]):  # the reply to Profiler.stop
-        top = lazy_json.members(top["profile"])
+    top = source.json_member("profile") or source.json_object()  # the reply to Profiler.stop
     return "startTime" in top and ("nodes" in top or "head" in top)

@@ -9,7 +9,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from profedit.formats._json import lazy_json
 from profedit.notes import Notes
 
 HEAD_SIZE = 1 << 16
@@ -47,8 +46,19 @@ class Source:
         """The top-level members, still unparsed, or none if this is no JSON object."""
         return self._members
 
+    def json_member(self, key: str) -> dict[str, Any]:
+        """The same for one of those members."""
+        if key not in self._members:
+            return {}
+        from profedit.formats._json import lazy_json
+
+        piece = self._members[key]
+        return lazy_json.members(piece, key) if lazy_json.is_object(piece) else {}
+
     @cached_property
     def _members(self) -> dict[str, Any]:
         if not _JSON_OBJECT.match(self.head):
             return {}
+        from profedit.formats._json import lazy_json
+
         return lazy_json.top_level(self.read(), self._notes)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from profedit import formats
-from profedit.formats._json.lazy_json import within
 from profedit.formats._reading.source import HEAD_SIZE, Source
 from profedit.formats._shared.declaration import Format, Needs
 from profedit.formats._shared.options import ReadOptions
@@ -41,7 +40,7 @@ def load(
     forced = formats.named(format, formats.READABLE) if format else None
     options = ReadOptions(show_art_frames, os.fspath(executable or "") or None)
     opening = open_source(source, member, HEAD_SIZE, _is_profile, notes)
-    with collector_paused(), opening as content, within(""):
+    with collector_paused(), opening as content:
         opened = Source(content.name, content.chunks, notes, content.path)
         profile = read(opened, forced or formats.detect(opened), options, notes)
         return select(profile, event, weight, notes)
