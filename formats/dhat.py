@@ -11,7 +11,7 @@ import msgspec
 
 from profedit.errors import InputError
 from profedit.formats._json import lazy_json
-from profedit.formats._json.typed_json import Number, required, spelled, typed
+from profedit.formats._json.typed_json import Number, missing, required, spelled, typed
 from profedit.formats._reading.source import Source
 from profedit.formats._shared.options import ReadOptions
 from profedit.model import NO_ADDRESS, NONE, Builder, Measure, Profile, Samples, Thread
@@ -41,7 +41,7 @@ class _File(msgspec.Struct):
     pps: list[_Point]
     bsu: str = "bytes"
     bksu: str = "blocks"
-    tu: str = "time"
+    tu: str | None = None
 
 
 def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
@@ -71,6 +71,8 @@ def _measures(file: _File) -> Iterator[tuple[str, Measure]]:
         yield f"{letter}b", Measure(prefix + size, size_unit)
         yield f"{letter}bk", Measure(prefix + pieces, "count")
     if file.bklt:
+        if file.tu is None:
+            raise missing("tu")
         yield "tl", Measure("lifetime", "microseconds" if file.tu == "µs" else file.tu)
     if file.bkacc:
         yield "rb", Measure(f"read-{size}", size_unit)

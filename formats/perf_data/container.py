@@ -5,12 +5,12 @@ from __future__ import annotations
 from array import array
 from dataclasses import dataclass, field
 from enum import IntEnum
-from struct import Struct
+from struct import Struct, unpack_from
 from typing import NamedTuple
 
 from profedit.errors import InputError
 from profedit.formats.perf_data.events import Event, read_attribute
-from profedit.formats.perf_data.unpacking import text_at, unpack
+from profedit.formats.perf_data.unpacking import bytes_needed, text_at, too_short, unpack
 from profedit.limits import Unpacking
 from profedit.model.validation import DAMAGED
 from profedit.notes import Notes
@@ -74,7 +74,9 @@ class Record(NamedTuple):
         return f"the record at byte {self.offset}"
 
     def unpack(self, layout: str, at: int = 0) -> tuple[int, ...]:
-        return unpack(layout, self.body, at, self.place)
+        if bytes_needed(layout, at) > len(self.body):
+            raise too_short(layout, self.body, at, self.place)
+        return unpack_from(layout, self.body, at)
 
 
 @dataclass

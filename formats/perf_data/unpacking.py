@@ -10,11 +10,19 @@ from profedit.model.validation import DAMAGED
 
 
 def unpack(layout: str, data: bytes | bytearray, at: int, place: str) -> tuple[int, ...]:
-    """The numbers at an offset, which counts from the end if it is negative."""
-    if (needed := at + calcsize(layout) if at >= 0 else -at) > len(data):
-        problem = f"expected at least {needed:,} bytes, found {len(data):,}"
-        raise InputError(problem, DAMAGED, place=place)
+    if bytes_needed(layout, at) > len(data):
+        raise too_short(layout, data, at, place)
     return unpack_from(layout, data, at)
+
+
+def bytes_needed(layout: str, at: int) -> int:
+    """A negative offset counts from the end."""
+    return at + calcsize(layout) if at >= 0 else -at
+
+
+def too_short(layout: str, data: bytes | bytearray, at: int, place: str) -> InputError:
+    problem = f"expected at least {bytes_needed(layout, at):,} bytes, found {len(data):,}"
+    return InputError(problem, DAMAGED, place=place)
 
 
 def text_at(data: bytes, offset: int) -> str:

@@ -109,7 +109,8 @@ def test_recursion_is_not_taken_for_inlining(tmp_path):
     [
         ({"dhatFileVersion": 1}, "version 1"),
         ({"stack": [-1]}, "frame -1 is used but missing"),
-        ({"bklt": True}, r'pps\[0\]: "gb" is missing'),
+        ({"bklt": True}, '"tu" is missing'),
+        ({"bklt": True, "tu": "instrs"}, r'pps\[0\]: "gb" is missing'),
     ],
 )
 def test_what_is_wrong_is_named(tmp_path, changes, problem):

@@ -13,7 +13,8 @@ _TYPES = "str|int|float|bool|list|dict|tuple|bytes|bytearray|array|object|null"
 _PYTHON = re.compile(
     rf"""['`](?:{_TYPES})\b[^'`]*['`]|\b(?:None|NoneType|True|False|[A-Z]\w+Error)\b|\{{'|\['|\bb'
     |<class|\bat\ 0x[0-9a-f]+>|`\$|has\ no\ attribute|object\ (?:is\ not|cannot|of\ type)|unhashable
-    |indices\ must|index\ out\ of\ range|out\ of\ bounds\ for|invalid\ literal|could\ not\ convert
+    |indices\ must|index\ out\ of\ range|out\ of\ bounds\ for|invalid\ literal\ for
+    |could\ not\ convert
     |requires\ a\ buffer|values\ to\ unpack|codec\ can't|unsupported\ operand|Error\ parsing
     |Python|(?i:numpy)|\bnp\.|dtype|broadcast|msgspec|orjson""",
     re.VERBOSE,
