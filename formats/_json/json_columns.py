@@ -19,6 +19,8 @@ def dumps(value: Any) -> bytes:
     try:
         return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
     except orjson.JSONEncodeError as error:
+        if "Recursion" in str(error):
+            raise OutputError("the profile holds a value that is nested too deeply") from error
         raise OutputError(f"the profile holds a value that JSON cannot ({error})") from error
 
 

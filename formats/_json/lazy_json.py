@@ -157,14 +157,15 @@ def unparsed(value: Any) -> msgspec.Raw:
         raise InputError(_TOO_DEEP) from error
 
 
-def whole(piece: Any) -> Any:
+def whole(piece: Any, place: str = "") -> Any:
     if not isinstance(piece, msgspec.Raw):
         if type(piece) is not dict:
             return piece
         return {k: whole(v) if isinstance(v, msgspec.Raw) else v for k, v in piece.items()}
     if len(piece) > BITE and is_list(piece):
-        return list(chain.from_iterable(in_bites(piece, _AFTER_OBJECT)))
-    return _decode(orjson.loads, piece)
+        with within(place):
+            return list(chain.from_iterable(in_bites(piece, _AFTER_OBJECT)))
+    return _decode(orjson.loads, piece, place)
 
 
 def in_bites(piece: msgspec.Raw, comma: re.Pattern[bytes]) -> Iterator[list[Any]]:

@@ -20,6 +20,7 @@ from profedit.formats._json.typed_json import (
     missing,
     required,
     typed,
+    unexpected,
 )
 from profedit.formats._reading import second_core
 from profedit.formats._reading.source import Source
@@ -180,7 +181,8 @@ class _ProcessedReader:
             if self._before(54):
                 self._jit_tiers.move(tables["frameTable"], self._texts)
             process_start = whole(pieces.get("processStartupTime")) or 0
-            checked(process_start, float, "processStartupTime")
+            if type(process_start) not in (int, float):
+                raise unexpected("a number", process_start, "processStartupTime")
             marker_table = self._old_markers.upgrade(marker_table, self._texts, process_start)
             self._add_strings()
         samples, targets = pieces.pop("samples", None), dict(self._targets)

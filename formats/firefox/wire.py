@@ -126,8 +126,7 @@ class WireTable:
         cells: Cells | None = self.columns.get(key)
         place = f"{self.name}.{key}"
         if isinstance(cells, Raw):
-            with within(place):
-                cells = whole(cells)
+            cells = whole(cells, place)
         if not isinstance(cells, list | tuple | np.ndarray | None):
             raise unexpected("a list", cells, place)
         count = 0 if cells is None else len(cells)
@@ -153,6 +152,9 @@ class WireTable:
         return numbers if numbers is not None and len(numbers) == self.length else None
 
     def floats(self, key: str, fill: float = np.nan, *, required: bool = False) -> Floats:
+        return self._numbers(key, fill, "a number", required=required)
+
+    def _numbers(self, key: str, fill: float, expected: str, *, required: bool = False) -> Floats:
         numbers = self._quickly(key, number_lists.floats)
         if numbers is None:
             if (cells := self._cells(key, required=required)) is None:
@@ -162,7 +164,7 @@ class WireTable:
             elif (packed := packed_as(cells, "d")) is not None:
                 return np.frombuffer(packed).copy()
             else:
-                self._expect(key, cells, "a number")
+                self._expect(key, cells, expected)
                 numbers = np.fromiter(cells, np.float64, self.length)
         numbers[np.isnan(numbers)] = fill
         return numbers
@@ -175,10 +177,9 @@ class WireTable:
         if not isinstance(cells, np.ndarray):
             if (packed := packed_as(cells, "q")) is not None:
                 return np.frombuffer(packed, np.int64)
-            self._expect(key, cells, "a whole number")
         elif cells.dtype.kind in "iu":
             return cells.astype(np.int64)
-        numbers = self.floats(key, fill)
+        numbers = self._numbers(key, fill, "a whole number")
         whole_numbers = numbers.clip(-(2.0**62), 2.0**62).astype(np.int64)
         self._reject(
             key,

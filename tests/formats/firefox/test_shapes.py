@@ -10,7 +10,7 @@ from stress.specimens import gecko, gecko_version_2, specimens, table, written
 
 import profedit
 from profedit import edits
-from profedit.errors import InputError
+from profedit.errors import InputError, OutputError
 from profedit.formats._json.lazy_json import within
 from support import corpus
 from support.text import load_text
@@ -105,6 +105,12 @@ def test_a_byte_that_is_not_utf_8_is_replaced_wherever_it_is(word, tmp_path):
     (path := tmp_path / "in.json").write_bytes(text)
     saved = written(profedit.load(path, notes=profedit.Notes()), "processed")
     assert word + "\ufffd".encode() in saved
+
+
+def test_a_value_too_deep_to_write():
+    text = changed(document("gecko"), "meta.deep", json.loads("[" * 300 + "]" * 300))
+    with pytest.raises(OutputError, match="a value that is nested too deeply"):
+        written(load_text(text)[0], "processed")
 
 
 def test_collection_times_may_be_null():
