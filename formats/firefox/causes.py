@@ -2,37 +2,37 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Required
 
-import msgspec
-
-from profedit.formats._json.typed_json import typed
-from profedit.formats.firefox.shapes import Index
+from profedit.formats._json.typed_json import checked
+from profedit.formats.firefox import shapes
 from profedit.model.profile import Json
 
-
-class _Schema(msgspec.Struct, gc=False):
-    stack: Index
-    time: Index
-
-
-class _Samples(msgspec.Struct, gc=False):
-    schema: _Schema
-    data: list[list[Any]]
+_SCHEMA = shapes.record(stack=Required[shapes.Index], time=Required[shapes.Index])
+_SAMPLES = shapes.record(schema=Required[_SCHEMA], data=Required[shapes.ROWS])
 
 
 def take_cause(payload: Json) -> None:
     """Turn the thread that is a payload's `stack` into a `cause`."""
     thread = payload["stack"]
-    if type(thread) is not dict or not (table := thread.get("samples")):
+    if type(thread) is not dict or not (samples := thread.get("samples")):
         return
-    samples = typed(table, _Samples, "stack.samples", strict=True)
-    if samples.data:
+    rows: Any = samples.get("data") if type(samples) is dict else None
+    # There are many thousands, nearly all alike, and those need no full check.
+    if type(rows) is list and rows and type(rows[0]) is list and _is_usual(samples.get("schema")):
+        stack_at, time_at = 0, 1
+    else:
+        schema = checked(samples, _SAMPLES, "stack.samples")["schema"]
+        stack_at, time_at = schema["stack"], schema["time"]
+    if rows:
         del payload["stack"]
-        sample, schema = samples.data[0], samples.schema
-        if len(sample) > schema.stack and (stack := sample[schema.stack]) is not None:
+        if len(sample := rows[0]) > stack_at and (stack := sample[stack_at]) is not None:
             cause = {"tid": thread["tid"]} if "tid" in thread else {}
-            if len(sample) > schema.time:
-                cause["time"] = sample[schema.time]
+            if len(sample) > time_at:
+                cause["time"] = sample[time_at]
             cause["stack"] = stack
             payload["cause"] = cause
+
+
+def _is_usual(schema: Any) -> bool:
+    return type(schema) is dict and schema.get("stack") == 0 and schema.get("time") == 1
