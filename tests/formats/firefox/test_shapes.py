@@ -126,6 +126,15 @@ def test_our_own_faults_are_not_blamed_on_the_profile(fault):
         raise fault
 
 
+@pytest.mark.parametrize(("value", "found"), [(7, "a number"), ([], "a list"), (None, "null")])
+def test_the_strings_of_a_later_thread(value, found):
+    root = json.loads(gzip.decompress(corpus("versions/processed-1.v49.json.gz").read_bytes()))
+    with pytest.raises(InputError) as caught:
+        load_text(changed(root, "threads.1.stringArray.1", value))
+    assert caught.value.place == "threads[1].stringArray[1]"
+    assert caught.value.problem == f"expected text, found {found}"
+
+
 def paths_in(owner, above=""):
     for key, value in owner.items() if isinstance(owner, dict) else enumerate(owner[:3]):
         if "." not in str(key) and not (isinstance(key, str) and key.isdigit()):
