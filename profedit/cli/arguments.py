@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from profedit import formats, pipeline
-from profedit.edits.declaration import DECLARED, Declaration, Step
+from profedit.edits.declaration import DECLARED, Declaration, Option, Step
+from profedit.edits.side_files import hold
 from profedit.errors import UsageError, suggestion
 from profedit.io import sources
 from profedit.io.quantities import byte_count
@@ -182,7 +183,7 @@ def writing_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {"format": arguments.output_format} | {name: getattr(arguments, name) for name in names}
 
 
-def add_edit_arguments(parser: Parser, own: Iterable[Declaration] = ()) -> None:
+def add_edit_arguments(parser: Parser, own: Collection[Declaration] = ()) -> None:
     group = parser.add_argument_group(
         "edits, in the order in which they run",
         "A function, library, thread or process is given by its whole name, or as re:PATTERN.",
@@ -198,6 +199,17 @@ def add_edit_arguments(parser: Parser, own: Iterable[Declaration] = ()) -> None:
             metavar=declared.values or None,
             help=(declared.help[0].lower() + declared.help[1:-1]).replace("%", "%%"),
         )
+        for option in declared.options.values():
+            _add_option(group, option)
+    parser.set_defaults(offered_edits=[*DECLARED.values(), *own])
+
+
+def _add_option(group: argparse._ActionsContainer, option: Option) -> None:
+    kind: dict[str, Any] = {"action": "append_const", "const": True}
+    if option.value:
+        kind = {"action": "append", "metavar": option.value}
+    purpose = option.help.replace("%", "%%")
+    group.add_argument(f"--{option.name}", dest=option.name, help=purpose, **kind)
 
 
 class _EditRequest(argparse.Action):
@@ -211,5 +223,23 @@ class _EditRequest(argparse.Action):
 
 
 def requested_edits(arguments: argparse.Namespace) -> list[Step]:
+    """The files that these leave are written by `side_files.written`, once the command is done."""
+    options = {edit.name: _given_options(edit, arguments) for edit in arguments.offered_edits}
     staged = sorted(arguments.edits, key=lambda request: request[0].stage)
-    return [declared.make(*values) for declared, values in staged]
+    steps = [declared.make(*values, **options[declared.name]) for declared, values in staged]
+    others = [getattr(arguments, name, None) for name in ("source", "base", "new", "split")]
+    hold(steps, getattr(arguments, "output", None), [*others, *getattr(arguments, "inputs", ())])
+    return steps
+
+
+def _given_options(declared: Declaration, arguments: argparse.Namespace) -> dict[str, object]:
+    given = {}
+    for keyword, option in declared.options.items():
+        if values := getattr(arguments, option.name):
+            if not any(edit is declared for edit, _ in arguments.edits):
+                problem = f"--{option.name} is an option of --{declared.name}"
+                raise UsageError(problem, "add that flag, or put both in the recipe")
+            if len(set(values)) > 1 and not option.repeats:
+                raise UsageError(f"--{option.name} is given twice", "give one value")
+            given[keyword] = values if option.repeats else values[0]
+    return given

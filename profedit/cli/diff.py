@@ -15,6 +15,7 @@ from profedit.cli.arguments import (
     requested_edits,
 )
 from profedit.cli.console import Console, print_json, print_table, printable
+from profedit.edits import side_files
 from profedit.errors import GateError, UsageError
 from profedit.io import sources
 from profedit.io.compression import codec_of_name, compressed
@@ -77,13 +78,14 @@ def run(arguments: argparse.Namespace, console: Console) -> None:
     comparison = compare(aligned, names, arguments.fail_above, least, arguments.sort, console)
     if arguments.strict:
         pipeline.refuse_warnings(console)
-    if graph_format:
-        from profedit.report.diff_graph import draw
+    with side_files.written(edits):
+        if graph_format:
+            from profedit.report.diff_graph import draw
 
-        chunks = iter([draw(aligned, comparison, graph_format, console)])
-        codec = codec_of_name(arguments.output.lower())
-        with open_sink(arguments.output) as sink:
-            sink.writelines(compressed(chunks, codec) if codec else chunks)
+            chunks = iter([draw(aligned, comparison, graph_format, console)])
+            codec = codec_of_name(arguments.output.lower())
+            with open_sink(arguments.output) as sink:
+                sink.writelines(compressed(chunks, codec) if codec else chunks)
     limit = arguments.limit or None
     if arguments.json:
         print_json(comparison._replace(functions=comparison.functions[:limit]))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,7 @@ from profedit.cli.arguments import (
     writing_options,
 )
 from profedit.cli.console import Console, print_json, print_table
+from profedit.edits import side_files
 from profedit.edits.declaration import Declaration
 from profedit.errors import UsageError
 from profedit.io.sinks import check_writable
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from profedit.model import Profile
 
 
-def add_job_arguments(parser: Parser, own_edits: Iterable[Declaration] = ()) -> None:
+def add_job_arguments(parser: Parser, own_edits: Collection[Declaration] = ()) -> None:
     group = parser.add_argument_group("output")
     group.add_argument(
         "-o",
@@ -61,9 +62,14 @@ class Job:
         (splitting.check_folder if self._splitter else check_writable)(arguments.output)
 
     def finish(self, profile: Profile) -> None:
-        arguments, console = self._arguments, self._console
+        console = self._console
         # The console outlives the command, so the process ends without freeing each object in turn.
         console.keepsake = profile = pipeline.edit(profile, *self._edits, notes=console)
+        with side_files.written(self._edits):
+            self._write(profile)
+
+    def _write(self, profile: Profile) -> None:
+        arguments, console = self._arguments, self._console
         options = writing_options(arguments)
         if not self._splitter:
             pipeline.save(profile, arguments.output, notes=console, **options)

@@ -53,7 +53,9 @@ def _leave_out_repeats(parser: argparse.ArgumentParser, seen: set[object]) -> No
                 repeated += [action.option_strings[-1]] * (group.title != "messages")
             seen.add(key)
         if repeated and (group.title or "").startswith("edits") and not group._group_actions:
-            repeated = [flag for flag in repeated if flag[2:] not in DECLARED] + ["the edits"]
+            options = (o.name for edit in DECLARED.values() for o in edit.options.values())
+            common = {*DECLARED, *options}
+            repeated = [flag for flag in repeated if flag[2:] not in common] + ["the edits"]
     parser.usage = parser.usage or f"{parser.prog} [options]"
     if repeated := [flag for flag in repeated if flag != "--help"]:
         parser.description = f"{parser.description} As above: {', '.join(repeated)}."

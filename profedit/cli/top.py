@@ -14,6 +14,7 @@ from profedit.cli.arguments import (
     requested_edits,
 )
 from profedit.cli.console import Console, print_json, print_table, printable
+from profedit.edits import side_files
 from profedit.errors import UsageError
 
 
@@ -42,10 +43,8 @@ def run(arguments: argparse.Namespace, console: Console) -> None:
     ranking = rank(profile, arguments.sort, limit, arguments.show_file_line, console)
     if arguments.strict:
         pipeline.refuse_warnings(console)
-    if arguments.json:
-        print_json(ranking)
-    else:
-        _print(ranking)
+    with side_files.written(edits):
+        (print_json if arguments.json else _print)(ranking)
 
 
 def _print(ranking: Ranking) -> None:

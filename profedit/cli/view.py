@@ -15,6 +15,7 @@ from profedit.cli.arguments import (
 )
 from profedit.cli.console import Console
 from profedit.cli.viewer import Viewer
+from profedit.edits import side_files
 
 
 def add_arguments(parser: Parser) -> None:
@@ -29,8 +30,9 @@ def run(arguments: argparse.Namespace, console: Console) -> None:
     profile = pipeline.edit(load_input(arguments, console), *edits, notes=console)
     with Viewer(profile, console) as viewer:
         del profile  # the server may run for hours, and needs only the bytes
-        if arguments.strict:
-            pipeline.refuse_warnings(console)
+        with side_files.written(edits):
+            if arguments.strict:
+                pipeline.refuse_warnings(console)
         with suppress(KeyboardInterrupt):
             print(viewer.link, flush=True)
             console.info("serving", "serving the profile until you press Ctrl-C")

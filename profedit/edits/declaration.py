@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum, auto
 from functools import wraps
 from itertools import cycle
@@ -39,11 +39,36 @@ class File(str):
     """The name in the help of an argument that is a file or a folder, perhaps after `URL=`."""
 
 
-class Step:
-    """An edit, with what it was made from."""
+class Option(NamedTuple):
+    """A setting of one edit: a flag, a key beside the edit's in a recipe, and a keyword."""
 
-    def __init__(self, name: str, values: tuple[object, ...], files: list[str], run: Edit) -> None:
-        self.name, self.values, self.files, self.run = name, values, files, run
+    name: str
+    """The flag and the key. The keyword is this without the edit's name in front."""
+    help: str
+    value: str = ""
+    """What to call its value in the help. Without one, it is a switch."""
+    repeats: bool = False
+    """The keyword then takes a list."""
+
+
+class Step:
+    """An edit, with what it was made from. `options` has the keywords that were given."""
+
+    def __init__(
+        self,
+        name: str,
+        values: tuple[object, ...],
+        options: dict[str, object],
+        files: list[str],
+        run: Edit,
+    ) -> None:
+        self.name, self.values, self.options = name, values, options
+        self.files, self.run = files, run
+
+    @property
+    def request(self) -> tuple[str, tuple[object, ...], dict[str, object]]:
+        """All that another process needs to make it again."""
+        return self.name, self.values, self.options
 
     def __call__(self, profile: Profile, notes: Notes) -> Profile:
         return self.run(profile, notes)
@@ -69,6 +94,8 @@ class Declaration(NamedTuple):
     values: tuple[str, ...]
     """What to call each argument in the help."""
     takes_any_number: bool
+    options: dict[str, Option]
+    """By keyword."""
 
     @property
     def help(self) -> str:
@@ -80,18 +107,27 @@ DECLARED: dict[str, Declaration] = {}
 
 
 def declare(
-    stage: Stage, *values: str, among: dict[str, Declaration] = DECLARED
+    stage: Stage,
+    *values: str,
+    options: Sequence[Option] = (),
+    among: dict[str, Declaration] = DECLARED,
 ) -> Callable[[Callable[Arguments, Edit]], Callable[Arguments, Step]]:
     def register(make: Callable[Arguments, Edit]) -> Callable[Arguments, Step]:
         name = make.__name__.replace("_", "-")
+        by_keyword = {o.name.removeprefix(f"{name}-").replace("-", "_"): o for o in options}
 
         @wraps(make)
         def make_step(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Step:
-            files = (str(v) for kind, v in zip(cycle(values), args) if isinstance(kind, File))
-            return Step(name, args, list(files), make(*args, **kwargs))
+            given = {key: kwargs[key] for key in by_keyword if key in kwargs}
+            typed = list(zip(cycle(values), args))
+            for key, value in given.items():
+                listed = value if isinstance(value, list) else [value]
+                typed += [(by_keyword[key].value, each) for each in listed]
+            files = [str(value) for kind, value in typed if isinstance(kind, File)]
+            return Step(name, args, given, files, make(*args, **kwargs))
 
         takes_any_number = bool(values) and not make.__code__.co_argcount
-        among[name] = Declaration(name, make_step, stage, values, takes_any_number)
+        among[name] = Declaration(name, make_step, stage, values, takes_any_number, by_keyword)
         return make_step
 
     return register

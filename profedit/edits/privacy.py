@@ -2,15 +2,59 @@
 
 from __future__ import annotations
 
-from profedit.edits.declaration import Edit, Stage, declare
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from profedit.edits.declaration import Edit, Option, Stage, declare
+from profedit.edits.side_files import Remembering
+from profedit.errors import UsageError
+from profedit.io.user_files import FilePath
+from profedit.notes import Notes
+
+if TYPE_CHECKING:
+    from profedit.model import Profile
 
 
-@declare(Stage.SANITIZE)
-def sanitize() -> Edit:
+@declare(
+    Stage.SANITIZE,
+    options=[
+        Option("sanitize-keep", "let such a text stay; may be repeated", "PATTERN", repeats=True),
+        Option("sanitize-key", "save what each stand-in meant, as JSON; do not share it", "FILE"),
+    ],
+)
+def sanitize(*, keep: Sequence[str] = (), key: FilePath | None = None) -> Edit:
     """Remove URLs, paths, user and host names, screenshots and other personal data.
 
     Function names stay. Other text stays only if it is made of well-known words.
     """
-    from profedit.transforms.sanitize import sanitized
+    if key in ("", "-"):
+        raise UsageError("--sanitize-key needs the name of a file")
+    return _Sanitizing([keep] if isinstance(keep, str) else keep, key)
 
-    return sanitized
+
+class _Sanitizing(Remembering):
+    def __init__(self, keep: Sequence[str], key: FilePath | None) -> None:
+        from profedit.transforms.patterns import Pattern
+
+        self.file = None if key is None else os.fspath(key)
+        self._keep = list(map(Pattern, keep))
+        self._stand_ins: dict[str, str] = {}
+
+    def __call__(self, profile: Profile, notes: Notes) -> Profile:
+        from profedit.transforms.sanitize import sanitized
+
+        earlier = self._stand_ins if self.is_held else {}
+        result, stand_ins = sanitized(profile, self._keep, earlier, notes)
+        self._stand_ins = earlier | stand_ins
+        if self.is_held:
+            return result
+        with self.saving():
+            return result
+
+    def record(self) -> bytes:
+        import json
+
+        meanings = {stand_in: text for text, stand_in in self._stand_ins.items()}
+        text = json.dumps(meanings, indent=2, ensure_ascii=False)
+        return f"{text}\n".encode(errors="backslashreplace")

@@ -21,17 +21,22 @@ def recipe(file: FilePath) -> Edit:
     if not entries or not isinstance(entries, list) or not all(type(e) is dict for e in entries):
         remedy = "start each one with [[edits]], in double brackets"
         raise InputError("it lists no edits", remedy, file=str(file))
+    owners = {o.name: name for name in known for o in DECLARED[name].options.values()}
     steps = []
     for number, entry in enumerate(entries, 1):
         place = f"[[edits]] number {number}"
-        check_keys(entry, known, file, place)
+        check_keys(entry, [*known, *owners], file, place)
         try:
             if not entry:
                 raise InputError("it names no edit", 'write one like focus-function = "main"')
+            for key in entry:
+                if key in owners and owners[key] not in entry:
+                    remedy = "put both under one [[edits]]"
+                    raise InputError(f"{key} is an option of {owners[key]}", remedy)
             steps += [
-                DECLARED[k].make(*_arguments(DECLARED[k], v))
+                DECLARED[k].make(*_arguments(DECLARED[k], v), **_options(DECLARED[k], entry))
                 for k, v in entry.items()
-                if v is not False
+                if v is not False and k not in owners
             ]
         except ProfeditError as error:
             raise InputError(str(error), file=str(file), place=place) from error
@@ -49,3 +54,19 @@ def _arguments(declared: Declaration, value: Any) -> list[str]:
             f"{declared.name} has the wrong values", f"write {declared.name} = {shape}"
         )
     return list(map(str, given))
+
+
+def _options(declared: Declaration, entry: dict[str, Any]) -> dict[str, object]:
+    options: dict[str, object] = {}
+    for keyword, option in declared.options.items():
+        if (value := entry.get(option.name, False)) is False:
+            continue
+        given = value if option.repeats and isinstance(value, list) else [value]
+        kinds = (str, int, float) if option.value else (bool,)
+        if not all(type(item) in kinds for item in given):
+            shape = f'"{option.value}"' if option.value else "true"
+            remedy = f"write {option.name} = {f'[{shape}]' if option.repeats else shape}"
+            raise InputError(f"{option.name} has the wrong values", remedy)
+        texts = list(map(str, given))
+        options[keyword] = texts if option.repeats else texts[0] if option.value else True
+    return options

@@ -90,7 +90,7 @@ def input_digest(path: Path) -> str:
 
 def fingerprint(steps: list[Step], options: dict[str, Any], out: Path) -> str:
     """Of all but the input that decides an output: the release, the flags, and their files."""
-    edits = [(step.name, step.values) for step in steps]
+    edits = [step.request for step in steps]
     values = [*(file for step in all_steps(steps) for file in step.files), options["executable"]]
     states = [list(_states(url_and_path(value)[1], out)) for value in values if value]
     facts = [__version__, edits, sorted(options.items()), states, os.getenv("DEBUGINFOD_URLS")]

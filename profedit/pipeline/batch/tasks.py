@@ -15,8 +15,8 @@ TRACEBACK = "traceback"
 class Pipeline(NamedTuple):
     folder: str
     """Where relative paths start."""
-    edits: list[tuple[str, tuple[object, ...]]]
-    """Flags' names and values, in the order in which they run."""
+    edits: list[tuple[str, tuple[object, ...], dict[str, object]]]
+    """Flags' names, values and options, in the order in which they run."""
     reading: dict[str, Any]
     writing: dict[str, Any]
     fingerprint: str

@@ -39,7 +39,8 @@ class Work:
 
     @cached_property
     def _edits(self) -> list[Step]:
-        steps = (DECLARED[name].make(*values) for name, values in self._plan.edits)
+        requests = self._plan.edits
+        steps = (DECLARED[name].make(*values, **options) for name, values, options in requests)
         return [step for step in all_steps(steps) if not isinstance(step.run, Series)]
 
     @cached_property

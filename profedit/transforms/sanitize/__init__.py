@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter as Tally
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ from profedit.model.compaction import compact
 from profedit.model.labels import labels_of
 from profedit.model.tables import Funcs, ResourceKind, Resources, Sources, Symbols
 from profedit.notes import Notes
+from profedit.transforms.patterns import Pattern
 from profedit.transforms.sanitize import code
 from profedit.transforms.sanitize.browsing import without_private_browsing
 from profedit.transforms.sanitize.identities import EXTENSION, HOST, Identities
@@ -22,26 +23,31 @@ from profedit.transforms.sanitize.report import SOURCES, report
 from profedit.transforms.sanitize.texts import CATEGORY, ID, MARKER, PROCESS, THREAD, Texts
 
 
-def sanitized(profile: Profile, notes: Notes) -> Profile:
+def sanitized(
+    profile: Profile, keep: Sequence[Pattern], earlier: Mapping[str, str], notes: Notes
+) -> tuple[Profile, dict[str, str]]:
+    """The result, and the stand-in of each text that it lost."""
     identities = Identities()
     identities.learn_from_profile(profile)
     removed: Tally[str] = Tally()
     # Compacting drops the functions, files and libraries that only private pages used.
     public = compact(without_private_browsing(profile, removed))
-    rewriting = _Rewriting(public, identities, reserved=())
+    rewriting = _Rewriting(public, Texts(identities, keep, earlier, reserved=()))
     result, inherited = rewriting.result(), rewriting.texts.inherited
     if not inherited.isdisjoint(rewriting.texts.stand_ins.values()):  # a part was sanitized before
-        rewriting = _Rewriting(public, identities, reserved=inherited)
+        rewriting = _Rewriting(public, Texts(identities, keep, earlier, reserved=inherited))
         result = rewriting.result()
+    for pattern in rewriting.texts.idle:
+        notes.warn("nothing-matched", f"no text to keep matches {pattern.text!r}")
     report(result, rewriting.texts.counts, removed + rewriting.removed, notes)
-    return result
+    return result, rewriting.texts.stand_ins
 
 
 class _Rewriting:
     """Strings get a new table, since one old string may name both a function and a marker."""
 
-    def __init__(self, profile: Profile, identities: Identities, reserved: Collection[str]) -> None:
-        self.texts = Texts(identities, reserved)
+    def __init__(self, profile: Profile, texts: Texts) -> None:
+        self.texts = texts
         self.removed: Tally[str] = Tally()
         self._old = profile
         self._records = Records(self.texts, profile.marker_schemas, self.removed)

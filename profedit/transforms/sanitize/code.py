@@ -45,6 +45,8 @@ _BUILD_ID = re.compile(r"[0-9a-fA-F]{8,128}")
 
 def function_name(name: str, is_js: bool, texts: Texts) -> str:
     """The name without the URLs, paths, users and hosts in it."""
+    if texts.is_kept(name):
+        return name
     # The steps meet each other's stand-ins, which must not count as inherited.
     inherited, texts.inherited = texts.inherited, set()
     inherited.update(STAND_IN.findall(name))
@@ -95,7 +97,7 @@ def _without_relative_paths(name: str, is_js: bool, texts: Texts) -> str:
 
 def library_name(name: str, texts: Texts) -> str:
     parts = _LIBRARY_FILE.fullmatch(name.lower())
-    is_public = name in MAPPINGS or (parts and parts[1] in LIBRARIES)
+    is_public = texts.is_kept(name) or name in MAPPINGS or (parts and parts[1] in LIBRARIES)
     return name if is_public else texts.place(name, LIBRARY)
 
 

@@ -33,13 +33,16 @@ def kind_of_key(key: str) -> str | None:
 
 class Identities:
     def __init__(self) -> None:
-        self._by_first_word: dict[str, dict[str, str]] = {}
+        self._kinds: dict[str, str] = {}
+        self._lengths: dict[str, set[int]] = {}
+        """By first word. Thousands of hosts may share one, but they have few lengths."""
 
     def add(self, name: str, kind: str) -> None:
         """A user called `test` or `root` is nobody, and the word is needed everywhere."""
         name = name.lower().strip(" .-")
         if name not in WORDS and not _NAMELESS.fullmatch(name) and (first := _WORD.search(name)):
-            self._by_first_word.setdefault(first[0], {}).setdefault(name[first.start() :], kind)
+            self._kinds.setdefault(name[first.start() :], kind)
+            self._lengths.setdefault(first[0], set()).add(len(name) - first.start())
 
     def learn_from_texts(self, texts: Iterable[str]) -> None:
         for text in texts:
@@ -66,12 +69,13 @@ class Identities:
     def find(self, text: str) -> Iterator[tuple[int, int, str]]:
         """The start, end and kind of each name that stands in the text as whole words."""
         end = 0
-        for word in _WORD.finditer(text) if self._by_first_word else ():
-            start, names = word.start(), self._by_first_word.get(word[0].lower(), {})
-            for name in sorted(names, key=len, reverse=True) if start >= end else ():
-                stop = start + len(name)
-                if text[start:stop].lower() == name and not _WORD.match(text, stop):
-                    yield start, (end := stop), names[name]
+        for word in _WORD.finditer(text) if self._kinds else ():
+            start, lengths = word.start(), self._lengths.get(word[0].lower(), ())
+            for length in sorted(lengths, reverse=True) if start >= end else ():
+                stop = min(start + length, len(text))
+                kind = self._kinds.get(text[start:stop].lower())
+                if kind and not _WORD.match(text, stop):
+                    yield start, (end := stop), kind
                     break
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 
+from profedit.transforms.patterns import Pattern
 from profedit.transforms.sanitize.identities import EXTENSION, HOST, USER, Identities
 from profedit.transforms.sanitize.vocabulary import BLANK_PLACES, PHRASES, WORDS
 
@@ -30,16 +31,35 @@ _MOST_DIGITS = 8
 class Texts:
     """Equal texts get equal stand-ins, so whatever was linked by name stays linked."""
 
-    def __init__(self, identities: Identities, reserved: Collection[str]) -> None:
+    def __init__(
+        self,
+        identities: Identities,
+        keep: Sequence[Pattern],
+        earlier: Mapping[str, str],
+        reserved: Collection[str],
+    ) -> None:
+        """`earlier` has the stand-ins of related profiles, which this one is to share."""
         self.identities = identities
         self.stand_ins: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
         """Per kind, the distinct texts that were replaced."""
         self.inherited: set[str] = set()
         """The stand-ins that the profile had already."""
-        self._reserved = reserved
+        self.idle = list(keep)
+        """The patterns that have matched nothing."""
+        self._keep = keep
+        self._earlier = {text: own for text, own in earlier.items() if own not in reserved}
+        self._reserved = {*reserved, *earlier.values()}
         self._last_number: Counter[str] = Counter()
         self.name = cache(self._name)
+
+    def is_kept(self, text: str) -> bool:
+        """Whether the user lets it stay."""
+        if not self._keep or not (found := [p for p in self._keep if p.among([text])]):
+            return False
+        self.idle = [pattern for pattern in self.idle if pattern not in found]
+        self.inherited.update(STAND_IN.findall(text))
+        return True
 
     def is_known(self, text: str) -> bool:
         """Whether it is made of well-known words and short numbers only."""
@@ -55,7 +75,7 @@ class Texts:
         )
 
     def _name(self, text: str, kind: str = TEXT) -> str:
-        if self.is_known(text):
+        if self.is_kept(text) or self.is_known(text):
             return text
         location = _LOCATION.search(text)
         if location and self.is_known(before := text[: location.start()]):
@@ -71,11 +91,13 @@ class Texts:
             self.inherited.add(text)
             return text
         if text not in self.stand_ins:
+            if self.is_kept(text):
+                return text
             if kind in (USER, HOST, EXTENSION) and "/" not in text:
                 self.identities.add(text, kind)
             kind = URL if _URL.match(text) else kind
             self.counts[kind] += 1
-            self.stand_ins[text] = self._next(kind)
+            self.stand_ins[text] = self._earlier.get(text) or self._next(kind)
         return self.stand_ins[text]
 
     def _next(self, kind: str) -> str:
