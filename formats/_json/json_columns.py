@@ -20,7 +20,8 @@ def dumps(value: Any) -> bytes:
         return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
     except orjson.JSONEncodeError as error:
         if "Recursion" in str(error):
-            raise OutputError("the profile holds a value that is nested too deeply") from error
+            problem = "the profile holds a value that is nested too deeply to be written as JSON"
+            raise OutputError(problem, "try --drop-markers, or a format without markers") from error
         raise OutputError(f"the profile holds a value that JSON cannot ({error})") from error
 
 

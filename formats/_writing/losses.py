@@ -42,6 +42,17 @@ def also_lost(notes: Notes, *texts: str) -> None:
         notes.detail(_ALSO_LOST, text)
 
 
+def holds_nothing(profile: Profile, holds: Holds) -> bool:
+    """No sample weighs anything, and the format keeps nothing else that the profile has."""
+    kept = None if Holds.WEIGHTS in holds else 1
+    return not (
+        any(w.any() for table in _tables(profile) for w in list(table.weights.values())[:kept])
+        or (Holds.MARKERS in holds and any(len(thread.markers) for thread in profile.threads))
+        or (Holds.ALLOCATIONS in holds and any(map(_allocations, profile.threads)))
+        or (Holds.COUNTERS in holds and profile.counters)
+    )
+
+
 def _declared_losses(profile: Profile, holds: Holds, options: WriteOptions) -> list[str]:
     tables, threads = _tables(profile), profile.threads
     sampled = sum(map(bool, tables))

@@ -26,6 +26,7 @@ class Kind(IntEnum):
     LOST = 2
     COMM = 3
     EXIT = 4
+    THROTTLE = 5
     FORK = 7
     SAMPLE = 9
     MMAP2 = 10

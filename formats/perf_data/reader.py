@@ -17,6 +17,7 @@ from profedit.formats.perf_data.container import Feature, Kind, Recording, read_
 from profedit.formats.perf_data.events import Event, Field
 from profedit.formats.perf_data.history import History, Track, Trailers
 from profedit.formats.perf_data.linux import Linux
+from profedit.formats.perf_data.omissions import report_omissions
 from profedit.formats.perf_data.places import Places
 from profedit.formats.perf_data.samples import Columns, read_samples, words_of
 from profedit.model import Builder, Measure, Profile, Samples, Thread
@@ -24,7 +25,7 @@ from profedit.model.chains import add_chains, groups
 from profedit.model.columns import Ints
 from profedit.model.libraries import unnamed_frames
 from profedit.model.tables import PERIOD, SAMPLE_COUNT
-from profedit.notes import Notes, counted
+from profedit.notes import Notes
 
 _SWITCH_OUT = 1 << 13
 
@@ -33,7 +34,7 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
     recording = read_container(source.read(), notes)
     features.complete_events(recording)
     samples = read_samples(recording, notes)
-    _report_omissions(recording, len(samples.offset), notes)
+    report_omissions(recording, len(samples.offset), notes)
     builder = Builder()
     history = History(recording, samples.pid, samples.tid, samples.offset, samples.time)
     stack = _stacks(builder, recording, samples, history, options, notes)
@@ -132,22 +133,3 @@ def _interval(event: Event) -> float:
     if event.frequency:
         return 1000 / event.frequency
     return event.period / 1e6 if event.is_clock and event.period else 1.0
-
-
-def _report_omissions(recording: Recording, samples: int, notes: Notes) -> None:
-    # perf repeats, in its closing records, the losses that the kernel reported on the way.
-    lost = max(
-        sum(record.unpack("<Q", at)[0] for record in recording.of_kind(kind))
-        for kind, at in ((Kind.LOST, 8), (Kind.LOST_SAMPLES, 0))
-    )
-    if lost:
-        remedy = "record at a lower frequency or with larger buffers (-m)"
-        notes.warn("lost-samples", f"the recorder lost {counted(lost, 'sample')}; {remedy}", lost)
-    if recording.of_kind(Kind.HARDWARE_TRACE):
-        notes.warn("trace-dropped", "its hardware trace was left out; `perf script` can decode it")
-    switches = len(recording.of_kind(Kind.SWITCH, Kind.SWITCH_CPU_WIDE))
-    if switches and not recording.is_simpleperf:
-        message = f"left out {counted(switches, 'context switch', 'context switches')}"
-        notes.info("switches-dropped", message, switches)
-    if not samples:
-        notes.warn("no-samples", "the recording holds no samples")

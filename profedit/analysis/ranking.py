@@ -50,6 +50,8 @@ def rank(
     keys = [total, own] if by == "self" else [own, total]
     rows = rows[np.lexsort([-np.abs(key[rows]) for key in keys])]
     whole = float(np.abs(weights).sum())
+    if not whole:
+        notes.warn("no-samples", "there are no samples to rank; check the input and the edits")
     shown = rows[:limit]
     figures = np.column_stack([own[shown], total[shown], own[shown] / whole, total[shown] / whole])
     return Ranking(

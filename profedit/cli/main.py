@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 import signal
 import sys
@@ -22,14 +21,9 @@ INTERRUPTED = 130
 def main(argv: Sequence[str], console: Console | None = None) -> int:
     console = console or Console()
     try:
-        path = named_path(argv)
-        arguments = build_parser(path).parse(argv[len(path) :])
-        console.verbosity = arguments.verbose - arguments.quiet
-        status: int | None = arguments.run(arguments, console)
+        status = _dispatch(argv, console)
         sys.stdout.flush()
-        return status or 0
-    except SystemExit as stop:  # --help, --version, or a signal
-        return int(stop.code or 0)
+        return status
     except KeyboardInterrupt:
         console.error("interrupted")
         return INTERRUPTED
@@ -39,6 +33,16 @@ def main(argv: Sequence[str], console: Console | None = None) -> int:
         if not isinstance(error.__cause__ or error, BrokenPipeError):  # as under `| head`
             console.error(explain(error))
         return error.exit_status if isinstance(error, ProfeditError) else 1
+
+
+def _dispatch(argv: Sequence[str], console: Console) -> int:
+    try:
+        path = named_path(argv)
+        arguments = build_parser(path).parse(argv[len(path) :])
+        console.verbosity = arguments.verbose - arguments.quiet
+        return int(arguments.run(arguments, console) or 0)
+    except SystemExit as stop:  # --help, --version, or a signal
+        return int(stop.code or 0)
 
 
 def _own(argv: Sequence[str]) -> Sequence[str]:
@@ -72,9 +76,16 @@ def _prepare_streams() -> None:
         ("stderr", os.O_WRONLY, "w"),
     ):
         if getattr(sys, name) is None:
-            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode, closefd=False))
+    # Always with a buffer: under PYTHONUNBUFFERED, `print` does not notice a short write.
+    sys.stdout = open(  # noqa: SIM115
+        sys.stdout.fileno(),
+        "w",
+        buffering=1 if sys.stdout.isatty() else -1,
+        encoding=sys.stdout.encoding,
+        errors="backslashreplace",
+        closefd=False,
+    )
 
 
 def _import_numpy_without_threads() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 import sys
@@ -23,8 +24,8 @@ def open_sink(target: Location) -> Iterator[IO[bytes]]:
     """A file is replaced only if the block ends well. Devices and pipes are written directly."""
     try:
         if target == "-":
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
+            with _standard_output() as stream:
+                yield stream
         elif _DESCRIPTOR.fullmatch(os.fspath(target)):
             with open(target, "ab") as stream:  # after `>> log`, the log is not ours to replace
                 yield stream
@@ -35,8 +36,23 @@ def open_sink(target: Location) -> Iterator[IO[bytes]]:
             with replacing(Path(os.path.realpath(target))) as file:
                 yield file
     except OSError as error:
-        name = "standard output" if target == "-" else os.fspath(target)
-        raise OutputError(f"cannot write it: {reason(error)}", file=name) from error
+        raise OutputError(f"cannot write it: {reason(error)}", file=output_name(target)) from error
+
+
+def output_name(target: Location) -> str:
+    return "standard output" if target == "-" else os.fspath(target)
+
+
+@contextmanager
+def _standard_output() -> Iterator[IO[bytes]]:
+    """Under PYTHONUNBUFFERED it is a raw file, whose `write` may take only a part and not fail."""
+    sys.stdout.flush()
+    if isinstance(sys.stdout.buffer, io.FileIO):
+        with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
+            yield stream
+    else:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
 
 
 def check_writable(target: Location) -> None:

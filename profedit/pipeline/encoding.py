@@ -41,7 +41,7 @@ class Encoding(NamedTuple):
         return compressed(chunks, self.codec) if self.codec else chunks
 
     def _plain_chunks(self, profile: Profile, notes: Notes) -> Iterator[bytes]:
-        from profedit.formats._writing.losses import Losses
+        from profedit.formats._writing.losses import Losses, holds_nothing
         from profedit.model.compaction import compact
         from profedit.model.selection import summable
 
@@ -49,6 +49,8 @@ class Encoding(NamedTuple):
         profile = compact(profile)
         if Holds.EVENTS not in self.format.holds:
             profile = summable(profile, notes)
+        if holds_nothing(profile, self.format.holds):
+            notes.warn("no-samples", "the output holds no samples; check the input and the edits")
         losses = Losses(profile, self.format, self.options, notes)
         writer = import_module(self.format.writer, formats.__name__)
         yield from writer.write(profile, self.options, losses)

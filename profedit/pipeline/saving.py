@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from profedit.errors import GateError
+from profedit.errors import GateError, OutputError
 from profedit.formats._shared.options import WriteOptions
 from profedit.io.quantities import byte_count
-from profedit.io.sinks import check_writable, open_sink
+from profedit.io.sinks import check_writable, open_sink, output_name
 from profedit.io.sources import Location
 from profedit.notes import LoggedNotes, Notes, counted
 from profedit.pipeline.encoding import Encoding
@@ -40,7 +42,7 @@ def save(
     options = WriteOptions(thread_roots, annotate, show_file_line)
     encoding = Encoding.choose(os.fspath(target), format, options, notes)
     check_writable(target)
-    with collector_paused():
+    with collector_paused(), _naming(target):
         if max_size is None:
             chunks = encoding.chunks(profile, notes)
         else:
@@ -50,6 +52,16 @@ def save(
             refuse_warnings(notes)
         with open_sink(target) as sink:
             sink.writelines(chunks)
+
+
+@contextmanager
+def _naming(target: Location) -> Iterator[None]:
+    """Writers do not know where their bytes go."""
+    try:
+        yield
+    except OutputError as error:
+        error.file = error.file or output_name(target)
+        raise
 
 
 def refuse_warnings(notes: Notes) -> None:

@@ -96,7 +96,11 @@ def write_parts(
             drafts.mkdir()
             for name, part in zip(names, parts, strict=True):
                 own = _PartNotes(name, notes, is_whole=name == names[0])
-                save(made := part.make(), drafts / name, notes=own, **options)
+                try:
+                    save(made := part.make(), drafts / name, notes=own, **options)
+                except OutputError as error:
+                    error.file = str(folder / name)  # not the draft's name
+                    raise
                 weights = _weights(made)
                 for (event, unit), total in totals.items():
                     weight = weights.get((event, unit), 0.0)

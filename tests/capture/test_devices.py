@@ -165,7 +165,7 @@ def test_a_second_ctrl_c_does_not_wait():
     assert (passed, signal.getsignal(signal.SIGINT)) == (1, signal.default_int_handler)
 
 
-def test_this_machine_is_a_device(tmp_path):
+def test_this_machine_is_a_device(tmp_path, local_programs):
     local, source = Local(), tmp_path / "[a] b"
     source.write_bytes(CONTENT)
     assert local.files(Glob(f"{tmp_path}/[a]*")) == {str(source): len(CONTENT)}

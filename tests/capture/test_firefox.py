@@ -21,7 +21,7 @@ WHOLE = ["exited 1", "live 1", "parent 1"]
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, local_programs):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("REPORT", str(tmp_path / "report"))
