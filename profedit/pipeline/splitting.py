@@ -128,6 +128,8 @@ class _PartNotes(Notes):
         self._name, self._shown, self._is_whole = name, shown, is_whole
 
     def add(self, note: Note) -> None:
+        if note.code == "no-samples" and not self._is_whole:  # the table of shares shows that
+            note = note._replace(level="info", message="this part holds no samples")
         if self._is_whole or note.level == "warning" or note.code != "format-loss":
             self._shown.add(note._replace(message=f"{self._name}: {note.message}"))
 

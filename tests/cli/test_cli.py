@@ -134,7 +134,7 @@ def test_strict_writes_nothing_after_a_warning(cli, folder, output):
     before = contents(folder)
     outcome = cli("-i", "in.json", "-o", output, "--strict", *NO_THREAD)
     assert (outcome.status, outcome.out) == (3, "")
-    assert "1 warning under --strict" in outcome.err
+    assert "2 warnings under --strict" in outcome.err
     assert contents(folder) == before
 
 
@@ -150,8 +150,8 @@ def test_verbosity(cli):
         return [line.split(": ")[1] for line in outcome.err.splitlines()]
 
     assert kinds("-qq") == []
-    assert kinds("-q") == ["warning"]
-    assert kinds() == ["warning", "note"]
+    assert kinds("-q") == ["warning", "warning"]
+    assert kinds() == ["warning", "note", "warning"]
     assert kinds("-v").count("note") > 1
 
 

@@ -324,3 +324,18 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(cli, dask, monkeypat
     assert cli("batch", *flags[:-2], "-o", "local", "--combine", "local/all.json.gz").status == 0
     assert outputs() == outputs("local")
     assert len(outputs()) == 26
+
+
+def test_workers_end_with_a_killed_batch_and_replace_nothing(tmp_path):
+    os.mkfifo(fifo := tmp_path / "slow")
+    command = [*COMMAND, "batch", fifo, "-o", tmp_path / "made", "--suffix", ".folded"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as batch:
+        feed = reader_of(fifo)
+        os.write(feed, b"main 1\n")
+        batch.kill()
+        try:
+            # The worker shares this pipe, so its end is the worker's, which is still in its task.
+            assert batch.communicate(timeout=20)[1] == b""
+        finally:
+            os.close(feed)
+    assert outputs(tmp_path / "made") == {}

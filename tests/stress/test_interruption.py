@@ -15,7 +15,7 @@ from support.command import COMMAND, RECORDING, contents, spawn
 STOPPING = """
 import os, signal, sys
 from profedit.cli.main import run
-from profedit.saving import Encoding
+from profedit.pipeline.encoding import Encoding
 whole, left = Encoding.chunks, [int(sys.argv.pop(1))]
 def chunks(*arguments):
     left[0] -= 1

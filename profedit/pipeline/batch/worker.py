@@ -10,6 +10,8 @@ import traceback
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 from profedit import pipeline
@@ -133,12 +135,27 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a stray print must not pass for an answer
-    with suppress(EOFError, BrokenPipeError), answers:
-        work = Work(pickle.load(sys.stdin.buffer))
+    inbox: SimpleQueue[Any] = SimpleQueue()
+    try:
+        Thread(target=_listen, args=[inbox], daemon=True).start()
+        work = Work(inbox.get())
         while True:
-            pickle.dump(work.do(pickle.load(sys.stdin.buffer)), answers)
+            pickle.dump(work.do(inbox.get()), answers)
             answers.flush()
-    os._exit(0)
+    except SystemExit as stop:
+        os._exit(int(stop.code or 0))  # finalising would wait for the listener's hold on the input
+    except BrokenPipeError:
+        os._exit(0)
+
+
+def _listen(inbox: SimpleQueue[Any]) -> None:
+    """The input ends when the batch does, even by SIGKILL. No output may be replaced after that."""
+    try:
+        with suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                inbox.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os.kill(os.getpid(), signal.SIGTERM)
 
 
 if __name__ == "__main__":
