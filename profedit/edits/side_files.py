@@ -41,7 +41,8 @@ class Remembering(ABC):
 
 
 def _remembering(steps: Iterable[Step]) -> list[Remembering]:
-    return [step.run for step in all_steps(steps) if isinstance(step.run, Remembering)]
+    edits: list[object] = [step.run for step in all_steps(steps)]
+    return [edit for edit in edits if isinstance(edit, Remembering)]
 
 
 def files_of(steps: Iterable[Step]) -> list[str]:

@@ -18,6 +18,7 @@ from profedit.transforms.patterns import Pattern
 from profedit.transforms.sanitize import code
 from profedit.transforms.sanitize.browsing import without_private_browsing
 from profedit.transforms.sanitize.identities import EXTENSION, HOST, Identities
+from profedit.transforms.sanitize.provenance import Provenance, provenances
 from profedit.transforms.sanitize.records import ARGUMENTS, ENTRIES, Records
 from profedit.transforms.sanitize.report import SOURCES, report
 from profedit.transforms.sanitize.texts import CATEGORY, ID, MARKER, PROCESS, THREAD, Texts
@@ -133,14 +134,14 @@ class _Rewriting:
         funcs, symbols = self._old.funcs, self._old.symbols
         renamed: dict[str, str] = {}
 
-        def function(is_js: int, name: str) -> str:
-            renamed[name] = code.function_name(name, bool(is_js), self.texts)
+        def function(provenance: int, name: str) -> str:
+            renamed[name] = code.function_name(name, Provenance(provenance), self.texts)
             return renamed[name]
 
         def symbol(name: str) -> str:
             return renamed.get(name) or self.texts.name(name)
 
-        funcs = funcs.replace(name=self._strings_by(funcs.is_js, funcs.name, function))
+        funcs = funcs.replace(name=self._strings_by(provenances(self._old), funcs.name, function))
         return funcs, symbols.replace(name=self._strings(symbols.name, symbol))
 
     def _category(self, old: Category) -> Category:

@@ -5,19 +5,24 @@ from __future__ import annotations
 import re
 
 from profedit.model import Library
+from profedit.transforms.sanitize import shapes
 from profedit.transforms.sanitize.identities import HOST, USER
+from profedit.transforms.sanitize.provenance import Provenance
 from profedit.transforms.sanitize.texts import (
     LIBRARY,
+    MARKER,
     PATH,
     PATH_START,
+    PROCESS,
     STAND_IN,
+    TEXT,
+    THREAD,
     URL_START,
     Texts,
 )
-from profedit.transforms.sanitize.vocabulary import LIBRARIES, MAPPINGS, STANDARD_PACKAGES
+from profedit.transforms.sanitize.vocabulary import ENDINGS, LIBRARIES, MAPPINGS, SURE_ENDINGS
 
-_SURE_SUFFIX = "js|mjs|cjs|jsm|jsx|tsx|py|pyc|rb|php|cpp|cxx|hpp|html|xhtml|wasm|dll|exe|dylib"
-_SUFFIX = f"{_SURE_SUFFIX}|c|cc|h|m|mm|rs|go|ts|kt|java|swift|cs|lua|sh|so|jar|apk|json|txt|xml"
+_SURE_SUFFIX, _SUFFIX = ("|".join(sorted(endings)) for endings in (SURE_ENDINGS, ENDINGS))
 _TOKEN = r"[^\s()\[\]{}\"',`]"
 _TOKEN_START = rf"(?<!{_TOKEN})"
 # A path may hold any character, so only a line number or the end of the name ends it.
@@ -25,10 +30,44 @@ _TO_THE_END = r".*?(?=(?::\d{1,9}){1,2}\)|(?::\d{1,9}){0,2}\)?\Z)"
 _LOCATION = re.compile(f"(?:{URL_START}|{PATH_START}){_TO_THE_END}", re.DOTALL | re.IGNORECASE)
 _REST = re.compile(_TO_THE_END, re.DOTALL)
 _SLASHED = re.compile(rf"{_TOKEN_START}{_TOKEN}+[/\\]{_TOKEN}+")
-_FILE = re.compile(
-    rf"{_TOKEN_START}{_TOKEN}+\.(?:(?:{_SUFFIX})(?=:\d)|(?:{_SURE_SUFFIX})(?![\w.$/<]))"
+_FILE_PLACES = (
+    r"(?<= \()[^()]+?(?=(?::\d{1,9}){1,2}\)\Z)",  # f (Makefile:3)
+    r"(?<= \()[^\s()]*[^\s().]\.[a-zA-Z]\w*(?=\)\Z)",  # f (a.b)
+    r"(?<=\w\()[\w$-]+\.[a-z]\w*(?=\)\Z)",  # A.f(A.b)
+    r"(?<= - )[^\s:][^:]*(?=:\d{1,9}\Z)|(?<= - )\S+\.\w+\Z",  # f - Rakefile:3
+    r"(?<=_GLOBAL__sub_I_)[\w.+-]+\.\w+",
+    r"(?:(?<=require::)|(?<=include::)|(?<=_once::))\S+\.\w+\Z",
+    rf"{_TOKEN_START}(?:(?!::){_TOKEN})+?\.[a-zA-Z]\w*(?=:(?!:)[\w(<~])",  # a.b:3 and a.b:f
+    rf"{_TOKEN_START}{_TOKEN}+\.(?:(?:{_SUFFIX})(?=:\d)|(?:{_SURE_SUFFIX})(?![\w.$/<(]))",
 )
-_ENDS_AS_FILE = re.compile(rf"\.(?:{_SUFFIX})(?![\w.])")
+_FILE = re.compile("|".join(_FILE_PLACES))
+_MODULE = r"[\w.+-]+"
+_LIBRARY_PLACES = (
+    r"(?<=\(in )[^()]+(?=\))",  # Apple's f (in App)
+    rf"\A{_MODULE}(?=[`!][\w?~<+-])(?<!operator)",  # DTrace's app`f, and Windows' app!f
+    rf"(?:(?<=\A\[)|(?<= \[))(?!0x|\d+\]){_MODULE}(?=\]\Z)",  # [app], and callgrind's f [app]
+    rf"(?<![\w.+#-]){_MODULE}\.(?:so(?:\.\d+)*|dylib|dll|exe)(?![\w.$/<(])",
+    r"\A[\w+-]+\.(?!cold|part|isra)[a-z]+(?= ?\+ ?0x[0-9a-f]+\Z)",  # app.node+0x10
+)
+_LIBRARY = re.compile("|".join(_LIBRARY_PLACES))
+_HARMLESS_ASIDES = ("inlined", "truncated", "deoptimized", "unnamed")
+_DATA_PLACES = (
+    (PROCESS, re.compile(r'(?:\Aprocess \d+:")(.*)"\Z', re.DOTALL)),
+    (THREAD, re.compile(r"\A[Tt]hread(?: \(\w+\)|[_ ]\d+):? +(.+)", re.DOTALL)),
+    (THREAD, re.compile(r"\A\[(.+) tid=\d+\]\Z", re.DOTALL)),
+    (TEXT, re.compile(r"\ARegExp:? (.+)", re.DOTALL)),
+    (TEXT, re.compile(r'(?<!operator)(?<!operator )(?<!")"(.+)"', re.DOTALL)),
+    (TEXT, re.compile(r'\A(?!.*operator ?"")[^"]*"([^"]+)\Z', re.DOTALL)),
+    # Not Rust's lifetimes, LLVM's lambdas, or Python's <method 'read' of 'file' objects>.
+    (
+        TEXT,
+        re.compile(r"(?:\A|(?<=[ (=\[]))(?<!method )(?<!' of )'(?!lambda|unnamed)([^']+)'(?!\w)"),
+    ),
+)
+"""Where profilers put a program's data into a frame."""
+_MAY_HOLD_PLACE = re.compile(r"[./\\\[`!]|(?<!:):(?!:)|\(in ")
+_ENDS_AS_FILE = re.compile(rf"\.(?:(?:{_SUFFIX})(?![\w.])|\w+:(?!:))")
+_PHP_MEMBER = re.compile(r"((?:\w+(?:#\d+)?\\)+)\w+(?:::|->)\w+")
 _NESTED_JS = re.compile(r"[\w$.<>#*]*(?:/[\w$.<>#*]+)+")
 _OPERATOR = re.compile(r"[^/\\]*operator/=?[^/\\]*")
 _MEMBER = re.compile(r"[\w$-]+(?:;(?:\.|->|\Z)|::|\.(?![a-z0-9]{1,4}(?![\w.])))")
@@ -43,31 +82,65 @@ _LIBRARY_FILE = re.compile(
 _BUILD_ID = re.compile(r"[0-9a-fA-F]{8,128}")
 
 
-def function_name(name: str, is_js: bool, texts: Texts) -> str:
-    """The name without the URLs, paths, users and hosts in it."""
+def function_name(name: str, provenance: Provenance, texts: Texts) -> str:
+    """The name without the URLs, paths, users, hosts and free text in it."""
     if texts.is_kept(name):
         return name
+    if provenance == Provenance.SPAN:
+        return texts.name(name, MARKER)
+    if provenance == Provenance.COMMAND:
+        return texts.hide(name, PROCESS)
+    if provenance == Provenance.LIBRARY:
+        return library_name(name, texts)
     # The steps meet each other's stand-ins, which must not count as inherited.
     inherited, texts.inherited = texts.inherited, set()
     inherited.update(STAND_IN.findall(name))
-    cleaned = _cleaned(name, is_js, texts)
-    if cleaned != name and _cleaned(cleaned, is_js, texts) != cleaned:
+    cleaned = _cleaned(name, provenance, texts)
+    if cleaned != name and _cleaned(cleaned, provenance, texts) != cleaned:
         cleaned = texts.hide(name, PATH)  # what is left still looks like a place
+    elif provenance != Provenance.SYMBOL and shapes.is_free_text(cleaned, texts.is_known):
+        cleaned = texts.hide(name, TEXT)
     texts.inherited = inherited
     return cleaned
 
 
-def _cleaned(name: str, is_js: bool, texts: Texts) -> str:
+def _cleaned(name: str, provenance: Provenance, texts: Texts) -> str:
     if unnamed := _IN_LIBRARY.fullmatch(name):
         return library_name(unnamed[1], texts) + unnamed[2]
-    if ":" in name or "." in name or "/" in name or "\\" in name:
+    if name in MAPPINGS:
+        return name
+    if " " in name or '"' in name or "'" in name:
+        name = _without_data(name, texts)
+    is_js = provenance == Provenance.JS
+    if _MAY_HOLD_PLACE.search(name):
         name = _LOCATION.sub(lambda found: texts.place(found[0]), name)
         name = _without_relative_paths(name, is_js, texts)
-        name = _FILE.sub(lambda found: texts.hide(found[0], PATH), name)
+        if not is_js:
+            name = _LIBRARY.sub(lambda found: _library_in_text(found[0], texts), name)
         name = _ADDRESS.sub(lambda at: texts.hide(at[0], USER if "@" in at[0] else HOST), name)
+        name = _FILE.sub(lambda found: _file_in_text(found[0], texts), name)
+        if provenance == Provenance.TEXT and shapes.is_bare_file(name, texts.is_known):
+            name = _file_in_text(name, texts)
     for start, end, kind in reversed(list(texts.identities.find(name))):
         name = name[:start] + texts.hide(name[start:end], kind) + name[end:]
     return name
+
+
+def _without_data(name: str, texts: Texts) -> str:
+    for kind, pattern in _DATA_PLACES:
+        for found in reversed(list(pattern.finditer(name))):
+            clean = texts.place if kind == PROCESS else texts.name
+            name = name[: found.start(1)] + clean(found[1], kind) + name[found.end(1) :]
+    return name
+
+
+def _library_in_text(name: str, texts: Texts) -> str:
+    is_plain = name in _HARMLESS_ASIDES or texts.is_known(name)
+    return name if is_plain else library_name(name, texts)
+
+
+def _file_in_text(name: str, texts: Texts) -> str:
+    return name if "." in name and _is_public(name) else texts.place(name)
 
 
 def _without_relative_paths(name: str, is_js: bool, texts: Texts) -> str:
@@ -82,10 +155,12 @@ def _without_relative_paths(name: str, is_js: bool, texts: Texts) -> str:
             or _OPERATOR.fullmatch(token)
             or texts.is_known(token)
             or STAND_IN.fullmatch(folder)
-            or ("." in last and STANDARD_PACKAGES.issuperset(folder.lstrip("L*").split("/")))
+            or shapes.is_standard(token)
         ):
             continue
-        if not is_file and _MEMBER.match(last):
+        if php := _PHP_MEMBER.fullmatch(token):
+            end = start + len(php[1]) - 1
+        elif not is_file and _MEMBER.match(last):
             end = start + len(folder)
         else:
             rest = _REST.match(name, start + len(folder) + 1)
@@ -95,10 +170,13 @@ def _without_relative_paths(name: str, is_js: bool, texts: Texts) -> str:
     return name
 
 
+def _is_public(library: str) -> bool:
+    parts = _LIBRARY_FILE.fullmatch(library.lower())
+    return library in MAPPINGS or bool(parts and parts[1] in LIBRARIES)
+
+
 def library_name(name: str, texts: Texts) -> str:
-    parts = _LIBRARY_FILE.fullmatch(name.lower())
-    is_public = texts.is_kept(name) or name in MAPPINGS or (parts and parts[1] in LIBRARIES)
-    return name if is_public else texts.place(name, LIBRARY)
+    return name if texts.is_kept(name) or _is_public(name) else texts.place(name, LIBRARY)
 
 
 def library(old: Library, texts: Texts) -> Library:

@@ -135,10 +135,63 @@ MAPPINGS = _set("""
     //anon
 """) | {"[JIT app cache]", "[JIT cache]"}
 
-STANDARD_PACKAGES = _set("""
+JVM_PACKAGES = _set("""
     java javax jdk sun android androidx dalvik kotlin scala lang util concurrent locks reflect nio
-    internal runtime net http os io fs sync atomic syscall poll crypto encoding json xml binary
-    compress flate gzip math rand big bits regexp syntax unicode utf8 container bytealg maps abi
-    go cmd text database sql hash log path testing
+    internal runtime net http os io fs atomic crypto json xml math text database sql stream
+    function regex zip invoke ref misc ch charset channels file time security collection
+    collections immutable mutable coroutines jvm
 """)
-"""The folders in the names of the JVM's and Go's own functions."""
+"""The folders in the names of the JVM's own functions."""
+
+GO_ROOTS = _set("""
+    archive bufio bytes cmp compress container context crypto database debug embed encoding
+    errors expvar flag fmt go hash html image index internal io iter log maps math mime net os
+    path plugin reflect regexp runtime slices sort strconv strings structs sync syscall testing
+    text time unicode unique unsafe weak
+""")
+GO_FOLDERS = _set("""
+    abi adler32 aes alias amd64v1 asan ascii ascii85 asn1 ast atomic base32 base64 bbig bcache
+    benchmarks big bigmod binary bisect bits boring buffer build buildcfg buildinfo bytealg
+    byteorder bzip2 calloc cfg cfile cformat cgi cgo cgotest cgroup chacha8rand cipher cmerge
+    cmplx color comment concurrent constant constraint cookiejar coverage cpu crc32 crc64
+    cryptotest csv dag debug decodecounter decodemeta des diff doc draw driver dsa dwarf ecdh
+    ecdsa ed25519 edwards25519 elf elliptic embedtest encodecounter encodemeta errors event
+    example1 example2 exec execenv exithook fcgi fdtest fiat field filepath filepathlite flate
+    fmtsort fnv format fs fstest fuzz gc gccgoimporter gcimporter gif go122 goarch gob godebug
+    godebugs goexperiment goos goroot gosym gover goversion gzip heap hex hkdf hmac hpke http
+    httptest httptrace httputil imageutil importer internal iotest ioutil itoa jpeg json jsonrpc
+    jsontext lazyregexp lazytemplate linux list lzw macho mail maphash maps math md5 metrics
+    mlkem mlkem768 msan multipart netip nettrace nistec obscuretestdata oldtrace oserror palette
+    parse parser pbkdf2 pe pem pkgbits pkix plan9obj platform png pods poll pprof printer
+    profile profilerecord quick quotedprintable race rand randutil raw rc4 reflectlite ring rpc
+    rsa rtcov runtime saferio scan scanner sha1 sha256 sha3 sha512 sig signal singleflight
+    slicereader slicewriter slog slogtest smtp socktest sql srcimporter startlinetest
+    stringslite stringtab subtle suffixarray synctest syntax sys syscall sysinfo syslog
+    tabwriter tar template test testcert testdeps testenv testgen testlog testpty testtrace
+    textproto tls token trace traceviewer txtar typeparams types tzdata uleb128 unix
+    unsafeheader url user utf16 utf8 v2 version wasitest weak x509 xcoff xml zip zlib zstd
+""")
+"""The first and the further parts of the packages that `go list std` prints."""
+
+KEYWORDS = _set("""
+    at in for of to as block rescue ensure levels class module singleton top main required c
+    function get set new delete async bound static closure implicit partial apply forwarder
+    specialized generic specialization protocol witness conformance merged outlined copy destroy
+    consume default argument getter setter modify init deinit lazy reabstraction helper from objc
+    nonobjc thunk virtual non-virtual covariant return tls wrapper guard variable initializer
+    invocation transaction clone void bool char short int long float double signed unsigned const
+    volatile auto decltype struct enum union typename public private protected dyn impl mut fn
+    unsafe extern interface func chan map inlined anonymous namespace dyld-stub stub symbol
+""")
+"""What languages put around a name, as in `block (2 levels) in load` or `unsigned long f()`."""
+
+SURE_ENDINGS = _set("""
+    js mjs cjs jsm jsx tsx py pyc pyx rb php phtml cpp cxx hpp html xhtml wasm dll exe dylib vue
+    svelte dart ipynb erb haml gemspec scala groovy kts clj cljs exs erl zig ps1 zsh yaml yml toml
+    tcl f90 hxx
+""")
+ENDINGS = SURE_ENDINGS | _set("""
+    c cc h m mm rs go ts kt java swift cs lua sh so jar apk json txt xml bash rake coffee astro
+    twig jinja csv pdf
+""")
+"""Only for a bare `a.b`, whose shape fits a file and a method alike. No method has a sure one."""
