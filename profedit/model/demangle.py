@@ -17,20 +17,39 @@ _RUST_SIGNS = {
     "RP": ")",
     "C": ",",
 }
+_FILE_HASH = re.compile(r"\$[0-9a-f]{32}(?=\Z|[.@])")
+"""LLVM's link-time optimizer adds it to static functions."""
+_LINKER_SUFFIX = re.compile(r"\$[A-Za-z][\w$]*\Z")
+_TRANSACTION = "_ZGTt"
 
 
 def demangle(name: str) -> str:
     """C++ and both manglings of Rust. Any other name comes back as it is."""
-    if not name.startswith(("_Z", "_R")):
+    if not name.startswith(("_Z", "_R", "__Z", "__R", "___Z")):
         return name
-    if (rust := _RUST_LEGACY.fullmatch(name)) and (path := _rust_path(rust[1])):
+    symbol, at, version = _FILE_HASH.sub("", name).partition("@")
+    if symbol.startswith(("__Z", "__R")):  # Mach-O's own underscore
+        symbol = symbol[1:]
+    if plain := _demangled(symbol):
+        return plain + at + version
+    if (suffix := _LINKER_SUFFIX.search(symbol)) and (
+        plain := _demangled(symbol[: suffix.start()])
+    ):
+        return plain + suffix[0] + at + version
+    return name
+
+
+def _demangled(symbol: str) -> str | None:
+    if (rust := _RUST_LEGACY.fullmatch(symbol)) and (path := _rust_path(rust[1])):
         return path
     import pycxxfilt
 
+    role = "transaction clone for " if symbol.startswith(_TRANSACTION) else ""
     try:
-        return pycxxfilt.demangle(name) or name
+        plain = pycxxfilt.demangle(f"_Z{symbol.removeprefix(_TRANSACTION)}" if role else symbol)
     except ValueError:
-        return name
+        return None
+    return role + plain if plain else None
 
 
 def _rust_path(mangled: str) -> str | None:

@@ -11,6 +11,7 @@ from profedit.analysis.comparison.measurements import Measurements
 from profedit.analysis.comparison.names import UNNAMED
 from profedit.analysis.comparison.noise import Difference, holm
 from profedit.analysis.comparison.results import Finding, Gate, Verdict, change_of
+from profedit.analysis.comparison.unnamed import says_nothing
 from profedit.model import forest
 from profedit.model.columns import Floats, Ints, Mask
 from profedit.model.function_tree import ROOT
@@ -18,6 +19,7 @@ from profedit.model.function_tree import ROOT
 LEVEL_OF_WHOLE, LEVEL_OF_FUNCTIONS = 0.005, 0.02
 """The chances of a false alarm that are allowed."""
 LEAST_SAMPLES, LEAST_SAMPLES_IN_FUNCTION = 100, 10
+MOST_UNNAMED = 0.5
 
 
 def judge(aligned: Aligned, data: Measurements, limit: float, least: float) -> Gate:
@@ -59,7 +61,7 @@ def judge(aligned: Aligned, data: Measurements, limit: float, least: float) -> G
 
     regressions = findings(grew & stands_out)
     is_blamed = np.isin(columns % data.functions, columns[grew & stands_out] % data.functions)
-    reason = "" if regressions else _lack_of_data(aligned, measured.error[data.whole], tests)
+    reason = "" if regressions else _lack_of_data(aligned, data, tests)
     verdict: Verdict = "failed" if regressions else "too little data" if reason else "passed"
     noise: Literal["spread", "sampling"] = "spread" if runs > 2 else "sampling"
     unproven = findings(grew & ~is_blamed)
@@ -119,8 +121,16 @@ def _by_blame(
     return list(columns[np.lexsort([*keys, columns == data.whole])].tolist())
 
 
-def _lack_of_data(aligned: Aligned, error: float, tests: int) -> str:
-    if np.isnan(error):
+def _lack_of_data(aligned: Aligned, data: Measurements, tests: int) -> str:
+    is_unnamed = [says_nothing(function.name) for function in aligned.tree.functions]
+    unnamed = max(
+        weights[: data.functions][is_unnamed].sum() / weights[data.whole]
+        for weights in (data.measured.base, data.measured.new)
+    )
+    if unnamed > MOST_UNNAMED:
+        problem = f"{unnamed:.0%} of the weight has no function name, so a regression could hide"
+        return f"{problem}; give --symbolicate the folders of both builds"
+    if np.isnan(data.measured.error[data.whole]):
         return "the weights do not say how many samples they sum; give several runs a side"
     sides = np.split(aligned.samples, [aligned.base_runs])
     for side, samples in zip(("base", "new"), map(np.sum, sides), strict=True):

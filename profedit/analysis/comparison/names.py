@@ -5,18 +5,21 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
+from profedit.analysis.comparison import spelling
 from profedit.model.demangle import demangle
 from profedit.model.function_tree import Function
 
 UNNAMED = "[unnamed code]"
-_CLONE = r"\.(?:cold|localalias|(?:cold|constprop|isra|part|llvm|lto_priv|__uniq|specialized)\.\d+)"
+_NUMBERED = "cold|constprop|isra|part|llvm|lto_priv|__uniq|specialized|clone"
+_CLONE = rf"\.(?:cold|localalias|cfi|cfi_jt|(?:{_NUMBERED})\.\d+)"
 _OF_ONE_BUILD = re.compile(
     "|".join(
         [
-            r" \[clone \.[^\]]*\]",
-            rf"(?: \((?:{_CLONE})+\)|(?:{_CLONE})+)$",
+            rf"(?:{_CLONE})+$",
+            r"\$[0-9a-f]{32}(?=$|\.)",  # that of the file, on a static function
             r"::h[0-9a-f]{16}(?=$|\.| )",  # Rust's hash
             r"(?<=\w)\[[0-9a-f]{12,16}\](?=::)",  # that of a crate
             r"@@?[A-Z][A-Z_]*_[\d.]+$",  # a symbol's version
@@ -26,6 +29,8 @@ _OF_ONE_BUILD = re.compile(
         ]
     )
 )
+_SUFFIX = re.compile(r" \[clone (\.[\w.$]+)\]| \((\.\w[\w.$]*)\)$")
+_OUTLINED = re.compile(r"\.(?:_omp_fn\.\d+|omp_outlined|actor|resume|destroy|cleanup)\b")
 _PLACE_IN_NAME = re.compile(r"(.*?) \(?((?:\S*/)?[^\s/()]+\.\w+)(?::\d+){1,2}\)?")
 _PARAMETERS_END = re.compile(r"\)(?: const| volatile| &&?)*$")
 _LIBRARY_VERSION = re.compile(r"(?:-[\d.]+)?(\.so)(?:\.\d+)*$|(?:\.\d+)+(\.dylib)$")
@@ -40,14 +45,23 @@ class Identity(NamedTuple):
     file: str = ""
 
 
+_Bearers = dict[str, tuple[set[Identity], set[Identity]]]
+"""By name, those of the base and of the new side."""
+
+
 def identity(name: str, library: str, file: str) -> Identity:
     """Without addresses, lines, folders, versions and the compiler's suffixes."""
-    name = _OF_ONE_BUILD.sub("", demangle(name)) or name
+    name = _OF_ONE_BUILD.sub("", _SUFFIX.sub(_outlined_part, demangle(name))) or name
     if placed := _PLACE_IN_NAME.fullmatch(name):
         name, file = placed[1], file or placed[2]
     at = _parameters_start(name)
     library = _LIBRARY_VERSION.sub(r"\1\2", _last_part(library))
     return Identity(name[:at], name[at:], library, _last_part(file))
+
+
+def _outlined_part(suffix: re.Match[str]) -> str:
+    """A parallel region or a part of a coroutine is a function; other suffixes mark copies."""
+    return "".join(_OUTLINED.findall(suffix[1] or suffix[2]))
 
 
 def _last_part(path: str) -> str:
@@ -65,37 +79,91 @@ def _parameters_start(name: str) -> int:
     return len(name)
 
 
+class _Details(NamedTuple):
+    """What may tell namesakes apart, in one spelling."""
+
+    parameters: str
+    signature: str
+    library: str
+    file: str
+
+
 def match(base: Iterable[Identity], new: Iterable[Identity]) -> dict[Identity, Function]:
     """The function that each one counts as. Its `place` only keeps equal labels apart.
 
-    Parameters, libraries and files tell functions of one name apart only where both sides have
+    Signatures, libraries and files tell functions of one name apart only where both sides have
     them. So a function stays itself in a renamed program, or in a format without libraries.
     """
-    bearers: dict[str, tuple[set[Identity], set[Identity]]] = defaultdict(lambda: (set(), set()))
-    for side, identities in enumerate((base, new)):
-        for each in identities:
-            bearers[each.name][side].add(each)
+    bearers: _Bearers = defaultdict(lambda: (set(), set()))
+    essence = cache(spelling.essence)
+    sides = list(base), list(new)
+    agreed = {each.name for each in sides[0]} & {each.name for each in sides[1]}
+    for side, identities in enumerate(sides):
+        for each in identities:  # respelling is slow, and most names need none
+            name = each.name if each.name in agreed else essence(each.name, bool(each.parameters))
+            bearers[name][side].add(each)
+    _join_rust_manglings(bearers)
     matched: dict[Identity, Function] = {}
     for before, after in bearers.values():
-        groups = defaultdict(list)
-        telling = [_telling(before, after, field) for field in range(1, len(Identity._fields))]
-        for each in before | after:
-            details = zip(each[1:], telling, strict=True)
-            groups[tuple(text if text in shared else "" for text, shared in details)].append(each)
+        groups = _told_apart(before, after)
         for key, members in groups.items():
             latest = [each for each in members if each in after] or members
-            name, parameters, library, file = map(_agreed, zip(*latest, strict=True))
+            names, signatures, libraries, files = zip(*latest, strict=True)
+            parameters, library, file = map(_agreed, (signatures, libraries, files))
             is_one_of_several = len({other[-1] for other in groups}) > 1
             where = [library, file] if is_one_of_several and file != library else [library or file]
-            function = Function(name + parameters, " ".join(filter(None, where)), repr(key))
+            label = min(names, key=lambda name: (len(name), name)) + parameters
+            function = Function(label, " ".join(filter(None, where)), repr(key))
             matched |= dict.fromkeys(members, function)
     return matched
 
 
-def _telling(before: set[Identity], after: set[Identity], field: int) -> set[str]:
-    old, new = ({each[field] for each in side} for side in (before, after))
+def _join_rust_manglings(bearers: _Bearers) -> None:
+    """A name of the legacy mangling on one side takes in its v0 instances on the other."""
+    lone: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    names = {}
+    for key, (before, after) in bearers.items():
+        if not (before and after) and "::" in key and not (one := min(before | after)).parameters:
+            names[key] = one.name
+            lone[spelling.rust_generic(one.name)][bool(after)].append(key)
+    for sides in lone.values():
+        for side, (legacy, instances) in enumerate((sides, sides[::-1])):
+            if (
+                len(legacy) == 1
+                and spelling.is_rust_legacy(names[legacy[0]])
+                and all(spelling.is_rust_v0(names[key]) for key in instances)
+            ):
+                for key in instances:
+                    bearers[legacy[0]][1 - side].update(bearers.pop(key)[1 - side])
+                break
+
+
+def _told_apart(
+    before: set[Identity], after: set[Identity]
+) -> dict[tuple[str, ...], list[Identity]]:
+    bearers = before | after
+    if len(before) <= 1 and len(after) <= 1:  # the usual case
+        return {("",): list(bearers)}
+    details = {each: _details(each) for each in bearers}
+    sides = [[details[each] for each in side] for side in (before, after)]
+    telling = [_telling(sides, field) for field in _Details._fields]
+    groups = defaultdict(list)
+    for each, own in details.items():
+        texts = zip(own, telling, strict=True)
+        groups[tuple(text if text in shared else "" for text, shared in texts)].append(each)
+    return groups
+
+
+def _details(each: Identity) -> _Details:
+    parameters = each.parameters and spelling.essence(f"f{each.parameters}")
+    signature = each.parameters and spelling.respelled(each.name + each.parameters)
+    return _Details(parameters, signature, each.library, each.file)
+
+
+def _telling(sides: list[list[_Details]], field: str) -> set[str]:
+    old, new = ({getattr(each, field) for each in side} for side in sides)
     # Some formats give the running line's file, which splits a function with included code.
-    if Identity._fields[field] == "file" and old != new:
+    if field == "file" and old != new:
         return set()
     return set() if "" in old | new else old & new
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -11,6 +12,12 @@ from profedit.notes import Notes
 
 _WORTH_A_WORD, _WORTH_A_WARNING = 0.005, 0.05
 _LOPSIDED = 0.5
+_NO_NAME = re.compile(r"\[[\w.+-]+\]|\S+\.(?:so[.\d]*|dll|dylib|exe)|wasm-function\[\d+\]|\?+")
+
+
+def says_nothing(name: str) -> bool:
+    """Other tools put the library, or a number, where they have no symbol."""
+    return name == UNNAMED or _NO_NAME.fullmatch(name) is not None
 
 
 def with_equal_symbols(base: Sequence[Run], new: Sequence[Run], notes: Notes) -> list[Run]:

@@ -179,7 +179,7 @@ def test_addresses_are_compared_by_library():
     for new, code in ((moved, "unnamed-code"), (named, "symbols-on-one-side")):
         result, codes = compared(base, new, fail_above=10)
         assert own(result) == {("[unnamed code]", "app"): (200, 200), ("read", "libc.so"): (50, 50)}
-        assert (result.gate.verdict, codes) == ("passed", {code})
+        assert (result.gate.verdict, codes) == ("too little data", {code, "too-little-data"})
 
 
 def test_a_failure_names_the_culprit_first_and_still_writes(cli, sides, tmp_path):
@@ -222,3 +222,15 @@ def test_nothing_to_compare(cli, sides, tmp_path):
     assert_one_error(cli("diff", *sides(), "--drop-samples-with", "main", "-qq"), "no samples")
     with pytest.raises(profedit.InputError, match="negative"):
         compared(from_text("a 1"), from_text("a -1"))
+
+
+@pytest.mark.parametrize("unnamed", ["0x{}", "[app]", "libapp.so+0x{}", "wasm-function[1]"])
+def test_mostly_unnamed_weight_is_no_pass_in_any_output(cli, sides, tmp_path, unnamed):
+    first, second = unnamed.format(10), unnamed.format(20)
+    paths = sides(*(f"{first} {n}\n{second} {8000 - n}\nread 2000\n" for n in (1000, 1400)))
+    command, page = ("diff", *paths, "--fail-above", 10), tmp_path / "diff.html"
+    assert json.loads(cli(*command, "--json").out)["gate"]["verdict"] == "too little data"
+    for text in (cli(*command).out, cli(*command, "--markdown", "-o", page).out, page.read_text()):
+        assert "Too little data: 80% of the weight has no function name" in text
+        assert "Passed" not in text
+    assert cli(*command, "--strict").status == 3
