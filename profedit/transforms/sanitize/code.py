@@ -32,7 +32,7 @@ _REST = re.compile(_TO_THE_END, re.DOTALL)
 _SLASHED = re.compile(rf"{_TOKEN_START}{_TOKEN}+[/\\]{_TOKEN}+")
 _FILE_PLACES = (
     r"(?<= \()[^()]+?(?=(?::\d{1,9}){1,2}\)\Z)",  # f (Makefile:3)
-    r"(?<= \()[^\s()]*[^\s().]\.[a-zA-Z]\w*(?=\)\Z)",  # f (a.b)
+    r"(?<= \()(?!\.\w+\.\d)[^\s()]*[^\s().]\.[a-zA-Z]\w*(?=\)\Z)",  # f (a.b)
     r"(?<=\w\()[\w$-]+\.[a-z]\w*(?=\)\Z)",  # A.f(A.b)
     r"(?<= - )[^\s:][^:]*(?=:\d{1,9}\Z)|(?<= - )\S+\.\w+\Z",  # f - Rakefile:3
     r"(?<=_GLOBAL__sub_I_)[\w.+-]+\.\w+",
@@ -74,6 +74,9 @@ _MEMBER = re.compile(r"[\w$-]+(?:;(?:\.|->|\Z)|::|\.(?![a-z0-9]{1,4}(?![\w.])))"
 _ADDRESS = re.compile(
     r"(?<![\w.+-])(?:[\w.+-]+@[a-zA-Z][\w-]*(?:\.[a-zA-Z][\w-]*)+|(?:\d{1,3}\.){3}\d{1,3}(?![\w.]))"
 )
+_LABEL_START = re.compile(r"\w+(?:::\w+)+ ")
+"""Firefox's labels are a function's name and then its data."""
+_TRACED_CALL = re.compile(r"[\w.<>]+ \(.+:\d+\)")
 _IN_LIBRARY = re.compile(r"(.+)(\[\+[0-9a-f]{1,16}\])")
 _LIBRARY_FILE = re.compile(
     r"(?:lib)?(.+?)(?:-?\d{1,2}\.\d{1,2}|-\d)?"
@@ -86,7 +89,7 @@ def function_name(name: str, provenance: Provenance, texts: Texts) -> str:
     """The name without the URLs, paths, users, hosts and free text in it."""
     if texts.is_kept(name):
         return name
-    if provenance == Provenance.SPAN:
+    if provenance == Provenance.SPAN and not _TRACED_CALL.fullmatch(name):
         return texts.name(name, MARKER)
     if provenance == Provenance.COMMAND:
         return texts.hide(name, PROCESS)
@@ -99,7 +102,9 @@ def function_name(name: str, provenance: Provenance, texts: Texts) -> str:
     if cleaned != name and _cleaned(cleaned, provenance, texts) != cleaned:
         cleaned = texts.hide(name, PATH)  # what is left still looks like a place
     elif provenance != Provenance.SYMBOL and shapes.is_free_text(cleaned, texts.is_known):
-        cleaned = texts.hide(name, TEXT)
+        label = _LABEL_START.match(name)
+        start = label[0] if label and cleaned.startswith(label[0]) else ""
+        cleaned = start + texts.hide(name[len(start) :], TEXT)
     texts.inherited = inherited
     return cleaned
 

@@ -29,7 +29,7 @@ class Provenance(IntEnum):
 def provenances(profile: Profile) -> Ints:
     """Per function."""
     funcs, resources = profile.funcs, profile.resources
-    has_home = (funcs.resource != NONE) | funcs.is_js
+    has_home = (funcs.resource != NONE) | (funcs.source != NONE) | funcs.is_js
     in_library = np.isin(funcs.resource, np.flatnonzero(resources.kind == ResourceKind.LIBRARY))
     rules = {
         Provenance.COMMAND: _in_command_lines(profile),
@@ -37,7 +37,7 @@ def provenances(profile: Profile) -> Ints:
         Provenance.JS: funcs.is_js,
         Provenance.LIBRARY: in_library & (follow(resources.name, funcs.resource) == funcs.name),
         Provenance.SYMBOL: in_library,
-        Provenance.CODE: has_home | (funcs.source != NONE),
+        Provenance.CODE: has_home,
     }
     return np.select(list(rules.values()), list(rules), Provenance.TEXT).astype(np.int32)
 

@@ -182,6 +182,7 @@ KEYWORDS = _set("""
     invocation transaction clone void bool char short int long float double signed unsigned const
     volatile auto decltype struct enum union typename public private protected dyn impl mut fn
     unsafe extern interface func chan map inlined anonymous namespace dyld-stub stub symbol
+    constructor
 """)
 """What languages put around a name, as in `block (2 levels) in load` or `unsigned long f()`."""
 

@@ -43,6 +43,7 @@ CHANGED = {
     "[zq]": "[library#1]",
     "pay [zq]": "pay [library#1]",
     "-[Cart pay:]  (in Zq App) + 12": "-[Cart pay:]  (in library#1) + 12",
+    "Connection::executeSql SELECT zq": "Connection::executeSql text#1",
     "text/zq.odt": "path#1",
     **dict.fromkeys(
         ["checkout for Zq Lee", "load Zq", "checkout (Zq Lee)", "run --token=zq_1"], "text#1"
@@ -60,6 +61,7 @@ KEPT = [
     "(anonymous namespace)::pay(int) [clone .cold]", "<&'a T as core::fmt::Debug>::fmt",
     "-[Cart pay:with:]", "libc.so.6`read+0x10", "ntdll.dll!NtClose", "[unknown]", "[vdso]",
     "[libc.so.6]", "(garbage collector)", "get total", "pay (inlined)", "pay+0x10", "pay'2",
+    "pay(int) (.isra.0.cold)", "DOMParser constructor",
 ]  # fmt: skip
 
 
@@ -108,6 +110,17 @@ def test_a_span_of_one_word_goes_as_its_marker_does(cli, tmp_path, way):
     flags = ["--drop-markers"] * (way == "without markers")
     outcome = cli("-i", path, "-o", "-", "--output-format", "folded", "--sanitize", *flags)
     assert set(outcome.out.split()[0].split(";")) == {"Paint", "marker#1"}
+
+
+def test_spans_that_are_calls_keep_their_functions(cli, tmp_path):
+    span = {"ph": "X", "pid": 1, "tid": 1, "ts": 1}
+    calls = [
+        span | {"name": "checkout", "dur": 9, "args": {"filename": "zq.py", "line": 3}},
+        span | {"name": "pay (/zq/a.py:4)", "dur": 5},
+    ]
+    (path := tmp_path / "in.json").write_text(json.dumps(calls))
+    outcome = cli("-i", path, "-o", "-", "--output-format", "folded", "--sanitize")
+    assert "checkout;pay (path#2:4) " in outcome.out
 
 
 def test_a_collapsed_library_loses_its_name():
