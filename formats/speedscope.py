@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain
+from decimal import Decimal
+from itertools import chain, pairwise
 from typing import Literal
 
 import msgspec
@@ -21,9 +22,11 @@ from profedit.formats._shared.options import ReadOptions, WriteOptions
 from profedit.formats._writing.losses import also_lost
 from profedit.model import NONE, Builder, Measure, Profile, Samples, Thread
 from profedit.model.calltree import paths
+from profedit.model.columns import Floats
 from profedit.model.frame_views import frame_views
 from profedit.model.json_shapes import Whole
 from profedit.model.profile import Json
+from profedit.model.selection import in_one_time_unit
 from profedit.model.tables import BYTES, DURATION, MILLISECONDS_PER, SAMPLE_COUNT
 from profedit.model.validation import DAMAGED
 from profedit.notes import Notes, counted
@@ -35,6 +38,7 @@ _MEASURES = {
     **{unit: Measure(DURATION.name, unit) for unit in MILLISECONDS_PER},
 }
 _SAMPLES_PER_CHUNK = 10_000
+_LARGE_TIME = 1e9
 
 
 class _Frame(msgspec.Struct):
@@ -67,6 +71,10 @@ class _Event(msgspec.Struct):
     at: Number
 
 
+class _ExactEvent(msgspec.Struct):
+    at: Decimal
+
+
 class _Evented(msgspec.Struct):
     events: list[_Event]
 
@@ -79,10 +87,10 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
         frames = {index: _add_frame(builder, frame) for index, frame in enumerate(described)}
     for row, pieces in enumerate(lazy_json.members_of_each(listed, "profiles")):
         with lazy_json.within(f"profiles[{row}]"):
-            threads.append(_thread(builder, frames, lazy_json.parsed(pieces), row, notes))
+            threads.append(_thread(builder, frames, pieces, row, notes))
     name = lazy_json.whole(top.get("name")) or "speedscope"
     profile = builder.finish(threads, name=str(name), interval=_usual_duration(threads))
-    return with_events_of_key(profile, top)
+    return with_events_of_key(in_one_time_unit(profile, notes), top)
 
 
 def _add_frame(builder: Builder, frame: _Frame) -> int:
@@ -94,7 +102,10 @@ def _add_frame(builder: Builder, frame: _Frame) -> int:
     return builder.frame(builder.func(frame.name, source=source, line=line, column=frame.col))
 
 
-def _thread(builder: Builder, frames: dict[int, int], data: Json, row: int, notes: Notes) -> Thread:
+def _thread(
+    builder: Builder, frames: dict[int, int], pieces: Json, row: int, notes: Notes
+) -> Thread:
+    data = lazy_json.parsed(pieces)
     heading = typed(data, _Heading)
     if heading.unit not in _MEASURES:
         problem = f"{heading.unit!r:.40} is not a unit of speedscope"
@@ -102,7 +113,9 @@ def _thread(builder: Builder, frames: dict[int, int], data: Json, row: int, note
     if heading.type == "sampled":
         samples = _sampled(builder, frames, heading, typed(data, _Sampled))
     else:
-        samples = _evented(builder, frames, heading, typed(data, _Evented).events, notes)
+        events = typed(data, _Evented).events
+        lengths = _lengths(events, heading, pieces)
+        samples = _evented(builder, frames, heading, events, lengths, notes)
     assert samples.time is not None
     scale = MILLISECONDS_PER.get(heading.unit)
     samples = samples.replace(time=samples.time * scale if scale else None)
@@ -134,8 +147,23 @@ def _sampled(builder: Builder, frames: dict[int, int], head: _Heading, body: _Sa
     )
 
 
+def _lengths(events: list[_Event], head: _Heading, pieces: Json) -> Floats:
+    """From each event to the next. Floats cannot tell times since the epoch well enough apart."""
+    times = [*(event.at for event in events), head.end_value]
+    if not events or abs(times[0]) < _LARGE_TIME:
+        return np.diff(times)
+    exact = [event.at for event in msgspec.json.decode(pieces["events"], type=list[_ExactEvent])]
+    exact.append(msgspec.json.decode(pieces.get("endValue", b"0"), type=Decimal))
+    return np.array([float(after - before) for before, after in pairwise(exact)])
+
+
 def _evented(
-    builder: Builder, frames: dict[int, int], head: _Heading, events: list[_Event], notes: Notes
+    builder: Builder,
+    frames: dict[int, int],
+    head: _Heading,
+    events: list[_Event],
+    lengths: Floats,
+    notes: Notes,
 ) -> Samples:
     steps, now = [], -np.inf
     for row, event in enumerate(events):
@@ -153,7 +181,7 @@ def _evented(
         message = f"{head.name!r} never closes {counted(unclosed, 'frame')}: closed at its end"
         notes.warn("spans-unfinished", message, unclosed)
     time = np.array([event.at for event in events])
-    return calls.samples(time, {_MEASURES[head.unit]: np.diff(time, append=head.end_value)})
+    return calls.samples(time, {_MEASURES[head.unit]: lengths})
 
 
 def _usual_duration(threads: list[Thread]) -> float:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from profedit.errors import OutputError
 from profedit.model.profile import Profile, Thread
 from profedit.model.references import with_threads
-from profedit.model.tables import SAMPLE_COUNT
+from profedit.model.tables import MILLISECONDS_PER, SAMPLE_COUNT
 from profedit.notes import Notes, counted
 
 
@@ -49,11 +49,38 @@ def summable(profile: Profile, notes: Notes) -> Profile:
             lost,
         )
         profile = kept
+    profile = in_one_time_unit(profile, notes)
     units = dict.fromkeys(t.samples.measure.unit for t in profile.threads if len(t.samples))
     if len(units) > 1:
         problem = f"threads weighed in {' and '.join(units)} cannot be added together"
         raise OutputError(problem, "keep the threads of one unit, or write a format with threads")
     return profile
+
+
+def first_time_unit(threads: Iterable[Thread]) -> str | None:
+    units = (thread.samples.measure.unit for thread in threads if len(thread.samples))
+    return next((unit for unit in units if unit in MILLISECONDS_PER), None)
+
+
+def in_one_time_unit(profile: Profile, notes: Notes, unit: str | None = None) -> Profile:
+    """Weigh in `unit` the threads that are weighed in time; by default in that of the first."""
+    unit = unit or first_time_unit(profile.threads)
+    threads, converted = list(profile.threads), 0
+    for row, thread in enumerate(threads):
+        samples, measure = thread.samples, thread.samples.measure
+        if unit and measure.unit != unit and measure.unit in MILLISECONDS_PER:
+            # Whole nanoseconds, since 0.001 is no exact factor.
+            old, new = (round(MILLISECONDS_PER[each] * 1e6) for each in (measure.unit, unit))
+            chosen = measure._replace(unit=unit)
+            others = {m: c for m, c in samples.weights.items() if m not in (measure, chosen)}
+            weights = {chosen: samples.weight * old / new} | others
+            threads[row] = thread.replace(samples=samples.replace(weights=weights))
+            converted += bool(len(samples))
+    if not converted:
+        return profile
+    message = f"converted the weights of {counted(converted, 'thread')} to {unit}"
+    notes.info("units-converted", message, converted)
+    return profile.replace(threads=threads)
 
 
 def _sample_count(profile: Profile) -> float:

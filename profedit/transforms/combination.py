@@ -9,6 +9,7 @@ from profedit.errors import InputError
 from profedit.model import Measure, Profile, Thread
 from profedit.model.concatenation import concatenate
 from profedit.model.profile import Json
+from profedit.model.selection import first_time_unit, in_one_time_unit
 from profedit.model.shifting import shift_thread
 from profedit.model.tables import SAMPLE_COUNT
 from profedit.model.timing import profile_range
@@ -26,6 +27,8 @@ _CPU_TIME_IN_NS = {"ns": 1.0, "µs": 1e3}
 
 def combine(profiles: Sequence[Profile], names: Sequence[str], notes: Notes) -> Profile:
     """`names` say which input a message is about."""
+    unit = first_time_unit(thread for profile in profiles for thread in profile.threads)
+    profiles = [in_one_time_unit(profile, notes, unit) for profile in profiles]
     check_weights(profiles, names, notes)
     start_time = min((p.start_time for p in profiles if p.start_time), default=0.0)
     units: Json = next(filter(None, (p.meta.get("sampleUnits") for p in profiles)), {})

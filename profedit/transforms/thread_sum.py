@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from profedit.errors import InputError
 from profedit.model import Measure, Profile, Thread
-from profedit.model.selection import sampled_events
+from profedit.model.selection import in_one_time_unit, sampled_events
 from profedit.notes import Notes, counted
 from profedit.transforms.thread_merge import join_groups
 
@@ -20,7 +20,7 @@ def sum_threads(profile: Profile, notes: Notes) -> Profile:
     if len(by_event) == len(profile.threads):
         notes.warn("nothing-matched", "there are no two threads of one event to merge")
         return profile
-    threads = list(profile.threads)
+    threads = list(in_one_time_unit(profile, notes).threads)
     for event, rows in by_event.items():
         measure = _common_measure([threads[row] for row in rows])
         for row in rows:
