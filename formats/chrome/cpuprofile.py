@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,13 +12,14 @@ from profedit.formats._json.json_columns import dumps
 from profedit.formats._reading.periods import usual_interval
 from profedit.formats._reading.source import Source
 from profedit.formats._shared.options import ReadOptions, WriteOptions
+from profedit.formats._writing.losses import also_lost
 from profedit.formats._writing.repetition import as_plain_samples
 from profedit.formats.chrome.v8_reader import (
     MICROSECONDS_PER_MS,
     V8Reader,
     whole_profile,
 )
-from profedit.formats.chrome.v8_writer import TreeWriter, microseconds, report_pauses
+from profedit.formats.chrome.v8_writer import TreeWriter, lost_lines, microseconds, report_pauses
 from profedit.model import Builder, Profile, Samples, Thread
 from profedit.notes import Notes
 
@@ -40,6 +42,7 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
 
 
 def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[bytes]:
+    also_lost(notes, lost_lines(profile))
     is_summed = sum(bool(len(thread.samples)) for thread in profile.threads) > 1
     profile = as_plain_samples(profile, _FORMAT, notes)
     samples = Samples.concat([thread.samples.sorted_by_time() for thread in profile.threads])
@@ -53,6 +56,10 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
         node |= {"hitCount": count, "children": []}
         if "parent" in node:
             tree.nodes[node.pop("parent") - 1]["children"].append(node["id"])
+    has_line = tree.lines > 0
+    places = zip(tree.samples[has_line].tolist(), tree.lines[has_line].tolist(), strict=True)
+    for (own, line), ticks in sorted(Counter(places).items()):
+        tree.nodes[own - 1].setdefault("positionTicks", []).append({"line": line, "ticks": ticks})
     stamps = microseconds(samples, profile.interval)
     yield dumps(
         {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -20,6 +21,12 @@ ThreadKey = tuple[str, str]
 """Process and thread id, as text: some files spell one id both ways."""
 
 _PIECES = msgspec.json.Decoder(list[msgspec.Raw])
+_LARGE_TIME = 2.0**40
+"""Microseconds from which a float no longer tells the nanosecond safely."""
+
+
+class _ExactTime(msgspec.Struct):
+    ts: Decimal
 
 
 class Event(msgspec.Struct, gc=False):
@@ -38,7 +45,10 @@ class Event(msgspec.Struct, gc=False):
     id2: Any = None
     scope: Any = None
     sf: int | str | None = None
+    stack: Any = None
     weight: Number = 1
+    nanoseconds: Any = None
+    """`ts` as a whole number. No member of the file: it is set for each event that has a `ts`."""
 
     @property
     def thread(self) -> ThreadKey:
@@ -74,11 +84,21 @@ def _parsed(pieces: list[msgspec.Raw], place: str) -> Iterator[Event]:
         except InputError:
             with lazy_json.within(f"{place}[{row}]"):
                 raise
+        if event.ts is not None:
+            event.nanoseconds = _nanoseconds(event.ts, members["ts"], piece)
         event.name = "" if event.name is None else str(event.name)
         event.cat = str(event.cat or "")
         if not isinstance(event.args, dict):
             event.args = {"value": event.args} if event.args else {}
         yield event
+
+
+def _nanoseconds(time: float, spelled: Any, piece: msgspec.Raw) -> int:
+    if type(spelled) is int:
+        return spelled * 1000
+    if abs(time) < _LARGE_TIME:
+        return round(time * 1000)
+    return round(msgspec.json.decode(piece, type=_ExactTime).ts * 1000)
 
 
 def _array(text: bytearray, notes: Notes) -> list[msgspec.Raw]:

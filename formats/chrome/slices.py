@@ -6,24 +6,26 @@ import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from operator import attrgetter
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from profedit.formats._reading.spans import replay
 from profedit.formats.chrome.events import Event
-from profedit.formats.chrome.v8_reader import MICROSECONDS_PER_MS
 from profedit.model import Builder, Samples
 from profedit.model.tables import DURATION
 
 SYNCHRONOUS = frozenset("BEX")
 ASYNCHRONOUS = frozenset("beSF")
+NANOSECONDS_PER_MS = 1_000_000
 _MOST_REOPENED = 1_000_000
+_Span = tuple[float, float, int]
+"""Start, end and frame."""
 
 
 class Slice(NamedTuple):
-    """Microseconds. A missing half leaves an infinite start or end; an instant has no end."""
+    """Whole nanoseconds. A missing half leaves an infinite start or end; an instant has no end."""
 
     event: Event
     start: float
@@ -31,8 +33,8 @@ class Slice(NamedTuple):
 
 
 def _time(event: Event) -> float:
-    assert event.ts is not None
-    return round(event.ts, 3)
+    time: int = event.nanoseconds
+    return time
 
 
 def instant(event: Event) -> Slice:
@@ -58,11 +60,11 @@ def thread_slices(events: list[Event]) -> list[Slice]:
     early_ends: dict[tuple[str, float], int] = {}
     # Unless ends are left over, one whose name never began is a slice's end under another name.
     ends_are_needed = ended.total() <= begun.total()
-    for event in sorted(events, key=attrgetter("ts")):
+    for event in sorted(events, key=_time):
         time, name = _time(event), event.name
         if event.ph == "X":
             length = event.tdur if event.dur is None else event.dur
-            end = math.inf if length is None or length < 0 else round(time + length, 3)
+            end = math.inf if length is None or length < 0 else time + round(length * 1000)
             slices.append(Slice(event, time, end))
         elif event.ph == "B" and (name, time) in early_ends and ended[name] <= begun[name]:
             row = early_ends.pop((name, time))
@@ -89,7 +91,7 @@ def async_slices(events: list[Event]) -> list[Slice]:
     """These may end on another thread, and are matched by their id."""
     slices: list[Slice] = []
     open_rows: dict[tuple[str | None, ...], list[int]] = defaultdict(list)
-    for event in sorted(events, key=attrgetter("ts")):
+    for event in sorted(events, key=_time):
         is_global = isinstance(event.id2, dict) and "global" in event.id2
         process = None if is_global else event.thread[0]
         rows = open_rows[process, event.cat, event.name, str((event.scope, event.id, event.id2))]
@@ -119,7 +121,7 @@ class Nesting:
             for event, start, end in slices
             if end is not None and -math.inf < start < min(end, self._end)
         ]
-        spans.sort(key=lambda span: (span[0], -span[1]))
+        spans = sorted(_snapped(sorted(spans, key=_outer_first)), key=_outer_first)
         steps, times, reopened = [], [], 0
         open_rows: list[int] = []
         outlasting: set[int] = set()
@@ -141,11 +143,36 @@ class Nesting:
                 times.append(time)
         self.outlasting += len(outlasting)
         calls = replay(self._builder, steps, [frame for _, _, frame in spans].__getitem__)
-        lengths = np.diff(starts := np.array(times), append=self._end) / MICROSECONDS_PER_MS
-        return calls.samples(starts / MICROSECONDS_PER_MS, {DURATION: lengths})
+        starts = np.array([time / NANOSECONDS_PER_MS for time in times])
+        lengths = np.array([end - start for start, end in pairwise([*times, self._end])], float)
+        return calls.samples(starts, {DURATION: lengths / NANOSECONDS_PER_MS})
 
 
-def _in_order(spans: list[tuple[float, float, int]]) -> Iterator[tuple[float, int, bool]]:
+def _outer_first(span: _Span) -> tuple[float, float]:
+    return span[0], -span[1]
+
+
+def _snapped(spans: list[_Span]) -> Iterator[_Span]:
+    """Spans that cross by no more than their writer's floats were rounded only touch."""
+    ends: list[float] = []
+    earliest = -math.inf
+    for given_start, given_end, frame in spans:
+        start, end = max(given_start, earliest), given_end
+        rounding = max(1, 2000 * math.ulp(end / 1000))
+        while ends and (ends[-1] <= start or ends[-1] < end):
+            inside, outside = ends[-1] - start, end - ends[-1]
+            if outside <= min(inside, rounding) and inside > 0:
+                end = ends[-1]
+            elif inside <= rounding:
+                start = earliest = max(start, ends.pop())
+            else:
+                break
+        if start < end:
+            ends.append(end)
+            yield start, end, frame
+
+
+def _in_order(spans: list[_Span]) -> Iterator[tuple[float, int, bool]]:
     """Time, row and whether it starts. At one time ends come first, the innermost leading."""
     ends: list[tuple[float, int]] = []
     for row, (start, end, _) in enumerate([*spans, (math.inf, math.inf, 0)]):

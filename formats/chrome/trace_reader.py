@@ -16,8 +16,8 @@ from profedit.formats._shared.event_tracks import with_events_of_key
 from profedit.formats._shared.options import ReadOptions
 from profedit.formats.chrome import payloads, slices, trace_samples
 from profedit.formats.chrome.events import Event, ThreadKey, listed_events, trace_events
-from profedit.formats.chrome.slices import Slice
-from profedit.formats.chrome.v8_reader import MICROSECONDS_PER_MS, V8Reader
+from profedit.formats.chrome.slices import NANOSECONDS_PER_MS, Slice
+from profedit.formats.chrome.v8_reader import V8Reader
 from profedit.model import NONE, Builder, Markers, Phase, Profile, Samples, Thread
 from profedit.model.tables import DURATION
 from profedit.notes import Notes, counted
@@ -88,12 +88,19 @@ class _Trace:
         for piece in slices.async_slices(self._asynchronous):
             self._slices[piece.event.thread].append(piece)
         stacks = trace_samples.stack_frames(stack_frames, builder, self._category)
-        if tracks := self._sampled_tracks(stacks):
-            interval = usual_interval(tracks.values())
+        instants = trace_samples.instant_samples(self._slices, stacks, builder)
+        tracks = self._sampled_tracks(stacks)
+        if tracks or (instants and not nested):
+            interval = usual_interval((tracks or instants).values())
+            usual_event = "samples"
         else:
-            tracks = self._nested_tracks(nested)
+            tracks, usual_event = self._nested_tracks(nested), "spans"
             lengths = np.concatenate([[], *(table.weight for table in tracks.values())])
             interval = float(np.median(lengths)) if len(lengths) else 1.0
+        if tracks and instants:
+            tracks = {(key, name or usual_event): table for (key, name), table in tracks.items()}
+        event = "instants" if tracks else ""
+        tracks |= {(key, event): table for key, table in instants.items()}
         threads = self._threads(tracks, stacks)
         self._report_skipped()
         schemas = payloads.schemas([p for t in threads for p in t.markers.payload.tolist()])
@@ -185,8 +192,8 @@ class _Trace:
 
     def _markers(self, pieces: list[Slice], stacks: dict[str, int]) -> Markers:
         pieces.sort(key=lambda piece: piece.start if piece.start > -math.inf else piece.end or 0)
-        start = np.array([piece.start for piece in pieces]) / MICROSECONDS_PER_MS
-        end = np.array([piece.end for piece in pieces], np.float64) / MICROSECONDS_PER_MS
+        start = np.array([piece.start / NANOSECONDS_PER_MS for piece in pieces])
+        end = np.array([np.nan if p.end is None else p.end / NANOSECONDS_PER_MS for p in pieces])
         names, contents = [], []
         for event, _, _ in pieces:
             picture = "snapshot" in event.args and event.name in ("Screenshot", payloads.SCREENSHOT)
@@ -204,7 +211,7 @@ class _Trace:
                 Phase.INTERVAL,
             ),
             category=[self._category(piece.event.cat or "Other") for piece in pieces],
-            stack=[stacks.get(str(piece.event.sf), NONE) for piece in pieces],
+            stack=[trace_samples.own_stack(p.event, stacks, self._builder) for p in pieces],
             payload=contents,
         )
 

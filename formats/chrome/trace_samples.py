@@ -13,6 +13,7 @@ from profedit.formats._json import lazy_json
 from profedit.formats._json.typed_json import Number, checked, typed
 from profedit.formats.chrome.events import Event, ThreadKey, stack_of
 from profedit.formats.chrome.id_tree import add_tree
+from profedit.formats.chrome.slices import NANOSECONDS_PER_MS, Slice
 from profedit.formats.chrome.v8_reader import (
     MICROSECONDS_PER_MS,
     CallFrame,
@@ -151,6 +152,31 @@ def listed_samples(
         pid = process_of.get(tid, pid) if entry.pid is None else pid
         groups[(pid, tid), entry.name].append(entry)
     return {key: _table(group, stacks) for key, group in groups.items()}
+
+
+def own_stack(event: Event, stacks: dict[str, int], builder: Builder) -> int:
+    """Any event may point into `stackFrames`, or list its frames with the root first."""
+    if isinstance(event.stack, list) and event.stack:
+        names = (str(name) or "(unnamed)" for name in event.stack)
+        return builder.stack(builder.frame(builder.func(name)) for name in names)
+    return stacks.get(str(event.sf), NONE)
+
+
+def instant_samples(
+    slices: dict[ThreadKey, list[Slice]], stacks: dict[str, int], builder: Builder
+) -> dict[ThreadKey, Samples]:
+    """One for each instant event that has a stack."""
+    tables = {}
+    for thread, pieces in slices.items():
+        instants = [piece for piece in pieces if piece.event.ph in ("i", "I", "P")]
+        table = Samples.of(
+            len(instants),
+            stack=[own_stack(piece.event, stacks, builder) for piece in instants],
+            time=[piece.start / NANOSECONDS_PER_MS for piece in instants],
+        )
+        if (has_stack := table.stack != NONE).any():
+            tables[thread] = table.take(has_stack).sorted_by_time()
+    return tables
 
 
 def _table(entries: list[Event], stacks: dict[str, int]) -> Samples:

@@ -15,7 +15,7 @@ from profedit.formats._writing.losses import also_lost
 from profedit.formats._writing.repetition import as_plain_samples
 from profedit.formats.chrome import payloads
 from profedit.formats.chrome.v8_reader import MICROSECONDS_PER_MS
-from profedit.formats.chrome.v8_writer import TreeWriter, microseconds, report_pauses
+from profedit.formats.chrome.v8_writer import TreeWriter, lost_lines, microseconds, report_pauses
 from profedit.model import NONE, Phase, Profile, Samples, Thread
 from profedit.model.profile import Json
 from profedit.model.timing import marker_events
@@ -30,7 +30,9 @@ _ROWS_PER_CHUNK = 10_000
 
 def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[bytes]:
     caused = sum(int((thread.markers.stack != NONE).sum()) for thread in profile.threads)
-    also_lost(notes, f"the stacks of {counted(caused, 'marker')}" if caused else "")
+    also_lost(
+        notes, f"the stacks of {counted(caused, 'marker')}" if caused else "", lost_lines(profile)
+    )
     contents = (payload for t in profile.threads for payload in t.markers.payload.tolist())
     if pictures := sum(map(bool, map(payloads.snapshot_of, contents))):
         message = f"wrote {counted(pictures, 'screenshot')} as events that viewers do not draw"
@@ -94,6 +96,8 @@ def _sample_events(
             "cpuProfile": {"nodes": nodes, "samples": tree.samples[rows]},
             "timeDeltas": deltas[rows],
         }
+        if tree.lines[rows].any():
+            data["lines"] = tree.lines[rows]
         return {"name": "ProfileChunk", **common, "ts": time, "args": {"data": data}}
 
     yield {"name": "Profile", **common, "ts": start, "args": {"data": {"startTime": start}}}

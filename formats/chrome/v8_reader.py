@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from profedit.errors import InputError
 from profedit.formats._json.typed_json import Number, checked, missing, typed
 from profedit.formats._reading.script_urls import url_resource
 from profedit.formats.chrome.id_tree import add_tree
+from profedit.formats.chrome.line_ticks import LineTicks, sample_lines, shares
 from profedit.model import NONE, Builder, Samples
 from profedit.model.json_shapes import Whole
 from profedit.model.profile import Json
@@ -43,7 +45,7 @@ class Node(msgspec.Struct, rename="camel"):
     parent: int | None = None
     children: list[int] | None = None
     hit_count: Number | None = None
-    position_ticks: list[Any] | None = None
+    position_ticks: list[LineTicks] | None = None
 
 
 class V8Profile(msgspec.Struct, rename="camel"):
@@ -90,7 +92,8 @@ def _from_head_tree(old: _NestedProfile) -> Json:
         place = {"lineNumber": line - 1, "columnNumber": column - 1}
         call_frame = node.get("callFrame") or node | place
         link = {"parent": parent} if row else {}
-        nodes.append({"id": own, "callFrame": call_frame, "hitCount": node.get("hitCount"), **link})
+        counts = {key: node.get(key) for key in ("hitCount", "positionTicks")}
+        nodes.append({"id": own, "callFrame": call_frame, **counts, **link})
     start, end, samples = old.start_time * 1e6, old.end_time * 1e6, old.samples or []
     # DevTools added one more timestamp, for the end of the last sample.
     stamps = (old.timestamps or [])[: len(samples)]
@@ -123,27 +126,35 @@ class V8Reader:
             for node in profile.nodes
         }
         stacks = add_tree(self._builder, frames, parents)
-        if ticked := sum(bool(node.position_ticks) for node in profile.nodes):
-            message = f"left out the line totals (positionTicks) of {counted(ticked, 'node')}"
-            self._notes.detail("line-totals-skipped", message, ticked)
-        if not profile.samples:
-            hit = [node for node in nodes.values() if node.hit_count]
-            counts = {SAMPLE_COUNT: [node.hit_count for node in hit]}
-            return Samples.of(len(hit), stack=[stacks[node.id] for node in hit], weights=counts)
+        ticks = {node.id: node.position_ticks for node in profile.nodes if node.position_ticks}
 
-        sampled = profile.samples
+        @cache
+        def stack_at(node: int, line: int) -> int:
+            if line <= 0 or frames[node] == NONE:
+                return stacks[node]
+            caller = stacks[parents[node]] if node in parents else NONE
+            return self._builder.stack([self._frame(nodes[node].call_frame, line)], caller)
+
+        if not profile.samples:
+            hits = [
+                (stack_at(node.id, line), weight)
+                for node in nodes.values()
+                if node.hit_count
+                for line, weight in shares(ticks.get(node.id, []), node.hit_count)
+            ]
+            counts = {SAMPLE_COUNT: [weight for _, weight in hits]}
+            return Samples.of(len(hits), stack=[stack for stack, _ in hits], weights=counts)
+
+        sampled, lines = profile.samples, profile.lines or []
         if not stacks.keys() >= set(sampled):
             row = next(row for row, node in enumerate(sampled) if node not in stacks)
             raise InputError(f"there is no node {sampled[row]}", DAMAGED, place=f"samples[{row}]")
-        lines = profile.lines if len(profile.lines or ()) == len(sampled) else None
-        leaves = list(zip(sampled, lines or [0] * len(sampled), strict=True))
-        stack_of = {leaf: stacks[leaf[0]] for leaf in leaves}
-        for node, line in stack_of:
-            if line > 0 and frames[node] != NONE:
-                caller = stacks[parents[node]] if node in parents else NONE
-                frame = self._frame(nodes[node].call_frame, line)
-                stack_of[node, line] = self._builder.stack([frame], caller)
-        samples = Samples.of(len(leaves), stack=list(map(stack_of.__getitem__, leaves)))
+        if len(lines) != len(sampled) or not any(lines):
+            lines = sample_lines(sampled, ticks)
+            if ticks:
+                message = f"spread the line totals of {counted(len(ticks), 'node')} over time"
+                self._notes.detail("line-totals-spread", message, len(ticks))
+        samples = Samples.of(len(sampled), stack=list(map(stack_at, sampled, lines)))
         return self._timed(samples, profile)
 
     def _timed(self, samples: Samples, profile: V8Profile) -> Samples:

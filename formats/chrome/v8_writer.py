@@ -23,6 +23,8 @@ class Tree(NamedTuple):
     nodes: list[Json]
     """The root comes first. Each other node names its parent, which comes before it."""
     samples: Ints
+    lines: Ints
+    """The line that each sample was on, or 0."""
 
 
 class TreeWriter:
@@ -31,6 +33,7 @@ class TreeWriter:
     def __init__(self, profile: Profile) -> None:
         calls: dict[CallFrame, int] = {}
         rows = [calls.setdefault(_call(view), len(calls)) for view in frame_views(profile)]
+        self._line_of = np.append(profile.frames.line[profile.stacks.frame].clip(0), 0)
         scripts: dict[str | None, int] = {"": 0}
         self._root = _spelled(CallFrame(ROOT, "", code_type="other"), 0)
         self._calls = [_spelled(c, scripts.setdefault(c.url, len(scripts))) for c in calls]
@@ -56,7 +59,8 @@ class TreeWriter:
             {"id": own, "callFrame": self._calls[call], "parent": parent}
             for own, (call, parent) in enumerate(links, root + 1)
         ]
-        return Tree([{"id": root, "callFrame": self._root}, *nodes], ids(leaves))
+        nodes.insert(0, {"id": root, "callFrame": self._root})
+        return Tree(nodes, ids(leaves), self._line_of[samples.stack])
 
 
 def _call(view: FrameView) -> CallFrame:
@@ -74,6 +78,14 @@ def _spelled(call: CallFrame, script: int) -> Json:
         "columnNumber": call.column_number,
         "codeType": call.code_type,
     }
+
+
+def lost_lines(profile: Profile) -> str:
+    """V8 has a line only for the innermost frame of a sample."""
+    parent = profile.stacks.parent
+    callers = np.unique(profile.stacks.frame[parent[parent != NONE]])
+    lost = int((profile.frames.line[callers] != NONE).sum())
+    return f"the source lines of {counted(lost, 'calling frame')}" if lost else ""
 
 
 def report_pauses(profile: Profile, notes: Notes) -> None:

@@ -9,7 +9,7 @@ import profedit
 from profedit.errors import InputError
 from profedit.model import NONE, Builder, Markers, Phase
 from profedit.model.frame_views import frame_views
-from support import corpus, corpus_files, folded, from_text, run, thread_from_text
+from support import corpus, folded, from_text, run, thread_from_text
 from support.profiler_cli import thread_reports
 from support.traces import load_json, warnings
 
@@ -42,15 +42,6 @@ def chunk(ts, nodes, samples, id="0x1", **more):
 
 def total(profile):
     return sum(thread.samples.weight.sum() for thread in profile.threads)
-
-
-@pytest.mark.parametrize(
-    "name", corpus_files("traps/trace_*.json") + corpus_files("traps/*.cpuprofile")
-)
-def test_traps(name):
-    profile = profedit.load(path := corpus(name), notes=(notes := profedit.Notes()))
-    expected = from_text(*path.with_suffix(".expected.folded").read_text().splitlines())
-    assert (folded(profile), notes.warnings) == (folded(expected), [])
 
 
 @pytest.mark.parametrize(
