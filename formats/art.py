@@ -24,6 +24,7 @@ CPU_TIME = Measure("cpu", "milliseconds")
 _HEADER = struct.Struct("<4sHHQH")
 """Magic, version, header size, start time, and from version 3 on the size of a record."""
 _STREAMING = 0xF0
+_CLOCKS = ("dual", "wall", "thread-cpu", "global")
 _END_OF_KEY = b"\n*end\n"
 _METHOD, _THREAD, _SUMMARY = 1, 2, 3
 _ITEM_HEADS = {
@@ -130,7 +131,11 @@ def _records(data: bytearray, key: _Key, notes: Notes) -> AnyColumn:
         notes.warn("cut-off", message, found)
 
     fields = {"tid": (f"<u{tid_size}", 0), "method": ("<u4", tid_size)}
-    if size >= 14 and key.settings.get("clock", "dual") == "dual":
+    if (clock := key.settings.get("clock")) not in (None, *_CLOCKS):
+        taken = "the thread's and the wall clock" if size >= 14 else "the wall clock"
+        message = f"the trace names the unknown clock {clock!r:.40}; took its times for {taken}"
+        notes.warn("unknown-clock", message)
+    if size >= 14 and (clock == "dual" or clock not in _CLOCKS):
         fields |= {"cpu": ("<u4", tid_size + 4), "time": ("<u4", tid_size + 8)}
     else:
         fields["time"] = ("<u4", tid_size + 4)

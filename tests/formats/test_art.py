@@ -134,3 +134,10 @@ def test_a_newer_version_is_named(tmp_path):
 @pytest.mark.parametrize("streaming", [False, True])
 def test_damage_anywhere(tmp_path, streaming):
     assert_damage_is_handled(trace(tmp_path, CALLS[:3], streaming=streaming), "art")
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_an_unknown_clock_is_a_warning_and_changes_no_weight(tmp_path, version):
+    path = trace(tmp_path, version=version, settings="clock=sundial\n")
+    profile = profedit.load(path, notes=(notes := profedit.Notes()))
+    assert (folded(profile), [note.code for note in notes.warnings]) == (WALL, ["unknown-clock"])
