@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain, count, groupby
+from itertools import chain, count, groupby, pairwise
 from operator import itemgetter
 
 import numpy as np
 
 from profedit.errors import InputError
+from profedit.formats._reading.bad_lines import BadLines
 from profedit.formats._reading.source import Source
 from profedit.formats._reading.stack_runs import add_runs, inline_depths, run_starts
 from profedit.formats._reading.text_detection import folded_parts, is_folded_filler
-from profedit.formats._reading.text_lines import Lines, Names, bad_line, decoded, report_cut
+from profedit.formats._reading.text_lines import Lines, Names, decoded, has_bare_return, report_cut
 from profedit.formats._shared.options import ReadOptions, WriteOptions
 from profedit.formats._writing.losses import also_lost
 from profedit.model import Builder, Profile, Samples, Thread
@@ -27,6 +29,8 @@ from profedit.notes import Notes
 _CATEGORIES = {"_[k]": KERNEL, "_[j]": JIT}
 _INLINED = "_[i]"
 _REMEDY = "each line must be like 'main;draw 3', or a comment that starts with #"
+_PROBLEM = "is not a stack and a weight"
+_BRACKET_OR_SEMICOLON = re.compile(rb"[][(){};]")
 
 
 def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
@@ -44,25 +48,62 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
         weights.append(parts[1])
         return True
 
-    lines, number = Lines(source.chunks()), 0
+    lines, bad_lines, number = Lines(source.chunks()), BadLines(options, _REMEDY), 0
     for number, line in enumerate(chain.from_iterable(lines.blocks()), 1):
         if not add(line):
-            raise bad_line(number, line, "is not a stack and a weight", _REMEDY)
+            bad_lines.add(number, line, _PROBLEM)
     if not add(lines.unterminated):
-        if not weights:
-            raise bad_line(number + 1, lines.unterminated, "is not a stack and a weight", _REMEDY)
-        report_cut(number + 1, notes)
+        if weights and not has_bare_return(lines.unterminated):
+            report_cut(number + 1, notes)
+        else:
+            bad_lines.add(number + 1, lines.unterminated, _PROBLEM)
+    bad_lines.report(notes)
     if not weights:
         raise InputError("it holds no stacks", "check the step that made it")
 
-    builder, names = Builder(), list(map(decoded, name_ids))
-    name_of, length_of = np.asarray(ids), np.asarray(lengths)
+    spelled, name_of, length_of = _rejoined(name_ids, np.asarray(ids), np.asarray(lengths))
+    builder, names = Builder(), list(map(decoded, spelled))
     _warn_of_two_weights(names, name_of[np.cumsum(length_of)[length_of > 0] - 1], notes)
     stacks = add_runs(builder, _frames(builder, names, name_of, length_of), length_of)
     distinct, slot = np.unique(stacks, return_inverse=True)
     totals = np.bincount(slot, np.asarray(weights))
     samples = Samples.of(len(distinct), stack=distinct, weights={SAMPLE_COUNT: totals})
     return builder.finish([Thread("All threads", samples, tid=0, is_main=True)], symbolicated=True)
+
+
+def _rejoined(
+    name_ids: dict[bytes, int], name_of: Ints, lengths: Ints
+) -> tuple[list[bytes], Ints, Ints]:
+    """Mend the names that were split inside brackets, as Rust's `[u8; 4]` is."""
+    names = list(name_ids)
+    may_go_on = np.array([name.startswith(b" ") for name in names], bool)
+    if not may_go_on.any():
+        return names, name_of, lengths
+    ends, is_kept = np.cumsum(lengths), np.ones(len(name_of), bool)
+    for row in np.unique(ends.searchsorted(np.flatnonzero(may_go_on[name_of]), "right")).tolist():
+        start, end = ends[row] - lengths[row], ends[row]
+        path = _split(b";".join(map(names.__getitem__, name_of[start:end].tolist())))
+        name_of[start : start + len(path)] = list(map(name_ids.__getitem__, path))
+        is_kept[start + len(path) : end] = False
+        lengths[row] = len(path)
+    used, name_of = np.unique(name_of[is_kept], return_inverse=True)
+    return list(map(list(name_ids).__getitem__, used.tolist())), name_of, lengths
+
+
+def _split(stack: bytes) -> list[bytes]:
+    """At each `;`, but for one before a space in brackets that the same name closes."""
+    cuts = [-1]
+    opened: list[int] = []
+    for sign in _BRACKET_OR_SEMICOLON.finditer(stack):
+        if sign[0] == b";":
+            cuts.append(sign.start())
+            if not stack.startswith(b" ", sign.end()):
+                opened = []
+        elif sign[0] in b"[({":
+            opened.append(len(cuts))
+        elif opened:
+            del cuts[opened.pop() :]
+    return [stack[before + 1 : end] for before, end in pairwise([*cuts, len(stack)])]
 
 
 def _frames(builder: Builder, names: list[str], name_of: Ints, lengths: Ints) -> Ints:
@@ -91,7 +132,8 @@ def _split_mark(name: str) -> tuple[str, str]:
 
 def _warn_of_two_weights(names: list[str], leaves: Ints, notes: Notes) -> None:
     """difffolded.pl writes `main;draw 3 5`, which is also a function called `draw 3`."""
-    endings = {names[leaf].rpartition(" ")[2] for leaf in np.unique(leaves).tolist()}
+    words = (names[leaf].rpartition(" ") for leaf in np.unique(leaves).tolist())
+    endings = {ending if space else "" for _, space, ending in words}
     if len(endings) > 1 and all(ending.replace(".", "", 1).isdigit() for ending in endings):
         message = (
             "every line ends in two numbers, as in a differential file; "

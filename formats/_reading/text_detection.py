@@ -5,9 +5,12 @@ from __future__ import annotations
 import math
 import re
 from codecs import BOM_UTF8
+from collections.abc import Iterator
+from itertools import filterfalse, islice
 
 from profedit.formats._reading.source import HEAD_SIZE, Source
-from profedit.formats.perf_script import syntax
+from profedit.formats._reading.text_lines import has_bare_return
+from profedit.formats.perf_script import asides, syntax
 
 _WEIGHT = re.compile(rb"-?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
@@ -16,7 +19,7 @@ _LINES_TRIED = 20
 
 
 def is_folded_filler(line: bytes) -> bool:
-    return not line or line.isspace() or line.startswith(b"#")
+    return not line or line.isspace() or (line.startswith(b"#") and not has_bare_return(line))
 
 
 def folded_parts(line: bytes) -> tuple[bytes, float] | None:
@@ -30,10 +33,12 @@ def folded_parts(line: bytes) -> tuple[bytes, float] | None:
 
 
 def is_perf_script(source: Source) -> bool:
-    lines = _first_lines(source)
+    lines = list(islice(filterfalse(asides.is_message, _lines(source)), _LINES_TRIED))
     if not lines:
         return source.head.removeprefix(BOM_UTF8).startswith(syntax.BANNER)
-    if syntax.is_chain_line(lines[0]):
+    if syntax.is_chain_line(lines[0]) or lines[0].startswith(b"PERF_RECORD_FINISHED_"):
+        return True
+    if not _JSON_OR_MARKUP.match(lines[0]) and any(map(_is_full_perf_header, lines)):
         return True
     has_chain = len(lines) > 1 and syntax.is_chain_line(lines[1])
     if not (header := syntax.parse_header(lines[0])):
@@ -48,8 +53,18 @@ def is_perf_script(source: Source) -> bool:
     )
 
 
+def has_perf_times(source: Source) -> bool:
+    """Whether its first samples have times. Then a line without one starts no sample."""
+    return any(map(_is_full_perf_header, islice(_lines(source), 10 * _LINES_TRIED)))
+
+
+def _is_full_perf_header(line: bytes) -> bool:
+    header = None if b";" in line else syntax.parse_header(line)
+    return bool(header and header.time is not None and header.task.tid is not None and header.event)
+
+
 def is_folded(source: Source) -> bool:
-    lines = _first_lines(source)
+    lines = list(islice(_lines(source), _LINES_TRIED))
     if not lines or _JSON_OR_MARKUP.match(lines[0]):
         return False
     if len(source.head) == HEAD_SIZE and source.head.endswith(lines[-1]):
@@ -62,8 +77,7 @@ def is_folded(source: Source) -> bool:
     return is_plain or 2 * len(stacks) > len(lines)
 
 
-def _first_lines(source: Source) -> list[bytes]:
-    """Those that are neither blank nor comments; none if this is not text."""
-    lines = source.head.removeprefix(BOM_UTF8).split(b"\n")
-    first = [line for line in lines if not is_folded_filler(line)][:_LINES_TRIED]
-    return [] if _BINARY.search(source.head, 0, 512) else first
+def _lines(source: Source) -> Iterator[bytes]:
+    """Those of the head that are neither blank nor comments; none if this is not text."""
+    text = b"" if _BINARY.search(source.head, 0, 512) else source.head.removeprefix(BOM_UTF8)
+    return filterfalse(is_folded_filler, text.splitlines())

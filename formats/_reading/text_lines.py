@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from codecs import BOM_UTF8
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from io import BytesIO
 
-from profedit.errors import InputError
+from profedit.limits import ANY_RATIO_UP_TO
 from profedit.notes import Notes, counted
 
 _BLOCK_SIZE = 1 << 17
+_SHORT_LINE = 32
 _NOT_ON_A_LINE = re.compile(r"[\x00-\x1f]")
 
 
@@ -20,6 +21,8 @@ class Lines:
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks = chunks
+        self._ahead: deque[bytes] = deque()
+        self._may_read_ahead = ANY_RATIO_UP_TO
         self.unterminated = b""
         """Once the blocks are exhausted, what followed the last line end."""
 
@@ -27,8 +30,10 @@ class Lines:
         """The terminated lines with their line ends, as many at a time as a CPU's cache holds."""
         pieces: list[bytes] = []
         mark = BOM_UTF8
-        for stream in map(BytesIO, self._chunks):
+        for stream in map(BytesIO, iter(self._next_chunk, None)):
             while lines := stream.readlines(_BLOCK_SIZE):
+                if len(lines) * _SHORT_LINE > _BLOCK_SIZE:
+                    self._read_ahead()
                 rest = [] if lines[-1].endswith(b"\n") else [lines.pop()]
                 if lines:
                     lines[0] = b"".join([*pieces, lines[0]]).removeprefix(mark)
@@ -37,15 +42,22 @@ class Lines:
                 pieces += rest
         self.unterminated = b"".join(pieces).removeprefix(mark)
 
+    def _next_chunk(self) -> bytes | None:
+        return self._ahead.popleft() if self._ahead else next(self._chunks, None)
+
+    def _read_ahead(self) -> None:
+        """Short lines are slow to parse, so let unpacking meet its limits before that is done."""
+        while self._may_read_ahead >= 0 and (chunk := next(self._chunks, None)) is not None:
+            self._ahead.append(chunk)
+            self._may_read_ahead -= len(chunk)
+
 
 def decoded(text: bytes) -> str:
     return text.decode(errors="replace")
 
 
-def bad_line(number: int, line: bytes, problem: str, remedy: str) -> InputError:
-    shown = decoded(line.strip())
-    shown = shown if len(shown) <= 60 else f"{shown[:35]} ... {shown[-20:]}"
-    return InputError(f"{shown!r} {problem}", remedy, place=f"line {number}")
+def has_bare_return(line: bytes) -> bool:
+    return b"\r" in line.strip()
 
 
 def report_cut(number: int, notes: Notes) -> None:

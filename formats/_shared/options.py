@@ -10,6 +10,8 @@ class ReadOptions(NamedTuple):
     """Keep the frames of Android's interpreter, which simpleperf's own reports hide."""
     executable: str | None = None
     """The program that a jprof log is of."""
+    skip_bad_lines: bool = False
+    """Read a text format past the lines that are broken, with a warning."""
 
 
 class WriteOptions(NamedTuple):

@@ -6,14 +6,13 @@ from functools import cache
 
 import numpy as np
 
-from profedit.errors import InputError
 from profedit.formats._reading.stack_runs import add_runs, inline_depths, run_starts
 from profedit.formats.perf_script.places import Place, places
 from profedit.formats.perf_script.scanner import (
     BLANK,
+    BROKEN_FRAME,
     FIRST_SOURCE_LINE,
     HEADER,
-    REMEDY,
     SKIPPED,
     Scanner,
 )
@@ -51,13 +50,12 @@ def _runs(scanner: Scanner) -> tuple[Ints, Ints, Ints, Mask]:
         starts = np.flatnonzero(is_loose & is_frame)
         own_frame = np.full(len(starts), BLANK, np.int32)
         is_loose[starts] = False
-    for at in np.flatnonzero(is_loose).tolist():
-        before = at - 1
-        while before >= 0 and tokens[before] == BLANK:
-            before -= 1
-        if before < 0 or tokens[before] != HEADER or is_source[at]:
-            place = f"line {np.flatnonzero(everything != SKIPPED)[at] + 1}"
-            raise InputError("this frame belongs to no sample", REMEDY, place=place)
+    if strays := _strays(tokens, is_loose):
+        numbers = np.flatnonzero(everything != SKIPPED)[strays] + 1
+        for at, number in zip(strays, numbers.tolist(), strict=True):
+            if tokens[at] != scanner.frames.get(BROKEN_FRAME):  # which is counted already
+                scanner.bad_lines.add(number, b"", "this frame belongs to no sample")
+        tokens[strays], is_frame[strays] = BLANK, False
 
     in_chain = np.zeros(len(scanner.frames), bool)
     in_chain[tokens[is_frame]] = True
@@ -69,6 +67,21 @@ def _runs(scanner: Scanner) -> tuple[Ints, Ints, Ints, Mask]:
     following = np.append(tokens[1:], np.int32(BLANK))[is_frame]
     source = np.maximum(FIRST_SOURCE_LINE - following, NONE)
     return tokens[is_frame], source, lengths + is_single, in_chain
+
+
+def _strays(tokens: Ints, is_loose: Mask) -> list[int]:
+    """The frames and source lines that follow a blank line, and no first line before that."""
+    strays: list[int] = []
+    for at in np.flatnonzero(is_loose).tolist():
+        before = at - 1
+        while before >= 0 and tokens[before] == BLANK:
+            before -= 1
+        if before < 0 or tokens[before] != HEADER or tokens[at] <= FIRST_SOURCE_LINE:
+            end = at
+            while end < len(tokens) and tokens[end] not in (BLANK, HEADER):
+                end += 1
+            strays += range(at, end)
+    return strays
 
 
 class _Frames:
@@ -118,13 +131,18 @@ class _Frames:
         """perf also calls a function inlined when the symbol table has another name for it."""
         by_line = np.array([frame.library == INLINED for frame in self._lines], bool)
         by_source = np.array([found.is_inlined for found in self._sources])
-        if not (by_line.any() or by_source.any()):
+        if not (by_line.any() or len(self._sources) > 1):
             return np.zeros(len(line), np.int8)
         is_inlined = by_line[line] | by_source[source]
         marked = np.flatnonzero(is_inlined & ~is_root)
         address = np.array([frame.address for frame in self._lines], np.uint64)
         is_inlined[:] = False
         is_inlined[marked] = address[line[marked]] == address[line[marked - 1]]
+        if len(self._sources) > 1:
+            # One call has one line, so another line at the same address is inlined, marked or not.
+            starts = is_root | np.append(True, address[line[1:]] != address[line[:-1]])
+            first = np.flatnonzero(starts)[np.cumsum(starts) - 1]
+            is_inlined |= (line == line[first]) & (source != source[first])
         return inline_depths(is_inlined)
 
     def _callers(self, line: Ints, depth: Ints, is_root: Mask) -> Mask:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from profedit.formats._reading import second_core
 from profedit.formats._reading.source import Source
+from profedit.formats._reading.text_detection import has_perf_times
+from profedit.formats._shared.options import ReadOptions
 from profedit.formats.perf_script.scanner import USUAL_HEADER, Scanner
 from profedit.notes import Notes
 
@@ -15,15 +17,16 @@ _CHUNK_SIZE = 1 << 20
 _RECORD = re.compile(rb"\n\r?\n(.+\n)")
 
 
-def scan(source: Source, notes: Notes) -> Scanner:
-    scanner, path = Scanner(), source.path
+def scan(source: Source, options: ReadOptions, notes: Notes) -> Scanner:
+    has_times = has_perf_times(source)
+    scanner, path = Scanner(options, has_times), source.path
     if path is None or not (middle := _middle(path, source.head)):
         scanner.finish(scanner.scan(source.chunks()), notes)
         return scanner
 
     def second_half(notes: Notes) -> tuple[Scanner, bytes]:
         # After an error this runs again in this process, and then knows its first line's number.
-        half = Scanner(lines_before=len(scanner.tokens))
+        half = Scanner(options, has_times, lines_before=len(scanner.tokens))
         return half, half.scan(_chunks(path, middle, path.stat().st_size))
 
     with second_core.started(second_half, middle, notes) as result:

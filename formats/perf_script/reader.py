@@ -9,7 +9,9 @@ import numpy as np
 from profedit.errors import InputError
 from profedit.formats._reading.periods import first_event_interval, period_measure
 from profedit.formats._reading.source import Source
+from profedit.formats._reading.text_lines import decoded
 from profedit.formats._shared.options import ReadOptions
+from profedit.formats.perf_script.asides import tells_of_loss
 from profedit.formats.perf_script.chains import add_stacks
 from profedit.formats.perf_script.halves import scan
 from profedit.formats.perf_script.scanner import HEADER, REMEDY, Scanner
@@ -22,12 +24,13 @@ from profedit.model.tables import SAMPLE_COUNT
 from profedit.notes import Notes, counted
 
 _EVENT_COMMENT = re.compile(r"# event : name = (\S+?),? ?(?:, |$)")
-_LOST = re.compile(rb"PERF_RECORD_LOST\w* lost (\d{1,20})")
+_LOST = re.compile(rb"PERF_RECORD_LOST\w*(?: lost |: id:\d+: lost(?: samples )?:)(\d{1,20})")
 
 
 def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
-    builder, scanner = Builder(), scan(source, notes)
+    builder, scanner = Builder(), scan(source, options, notes)
     if not scanner.track and max(scanner.tokens, default=HEADER) < 0:
+        _report_skipped(scanner, notes)
         if not scanner.comments:
             raise InputError("it holds no samples", "check the step that made it")
         notes.info("no-samples", "the text has a header, but no samples")
@@ -91,6 +94,20 @@ def _by_last_use(track: Ints) -> list[int]:
 
 
 def _report_skipped(scanner: Scanner, notes: Notes) -> None:
+    scanner.bad_lines.report(notes)
+    messages = scanner.messages
+    if amount := messages.total():
+        first = next((text for text in messages if not text.endswith(b":")), next(iter(messages)))
+        message = f"left out {counted(amount, 'line')} of perf's messages: {decoded(first)!r:.200}"
+        notes.info("perf-messages", message, amount)
+    if losses := list(filter(tells_of_loss, messages)):
+        amount = sum(messages[text] for text in losses)
+        message = (
+            f"perf tells of lost data in {counted(amount, 'line')}: {decoded(losses[0])!r:.200}"
+        )
+        notes.warn("data-lost", message, amount)
+    if scanner.has_listings:
+        notes.info("listings-skipped", "left out the samples' instructions, BPF output or metrics")
     if amount := len(scanner.side_band):
         notes.info("side-band", f"{counted(amount, 'PERF_RECORD_ line')} held no sample", amount)
     if lost := sum(int(found[1]) for found in map(_LOST.match, scanner.side_band) if found):

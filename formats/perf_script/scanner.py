@@ -5,20 +5,24 @@ from __future__ import annotations
 import math
 import re
 from array import array
+from collections import Counter
 from collections.abc import Iterator
 from itertools import repeat
 from typing import TypeVar
 
 import numpy as np
 
-from profedit.formats._reading.text_lines import Lines, bad_line, decoded, report_cut
-from profedit.formats.perf_script import syntax
+from profedit.formats._reading.bad_lines import BadLines
+from profedit.formats._reading.text_lines import Lines, decoded, has_bare_return, report_cut
+from profedit.formats._shared.options import ReadOptions
+from profedit.formats.perf_script import asides, syntax
 from profedit.formats.perf_script.syntax import Frame, Header, SourceLine, Task
 from profedit.notes import Notes
 
 BLANK, SKIPPED, HEADER, _BAD, _NEW, FIRST_SOURCE_LINE = range(-1, -7, -1)
 """Frame lines count up from 0, and source lines count down from the last of these."""
 Key = TypeVar("Key")
+BROKEN_FRAME = Frame(0, syntax.UNKNOWN, "")
 _PROBLEM = "is neither a sample nor a frame"
 REMEDY = "write the text again with plain `perf script`, without its standard error"
 USUAL_HEADER = re.compile(
@@ -39,7 +43,8 @@ def _is_rather_a_frame(header: Header) -> bool:
 
 
 class Scanner:
-    def __init__(self, lines_before: int = 0) -> None:
+    def __init__(self, options: ReadOptions, has_times: bool, lines_before: int = 0) -> None:
+        self._has_times = has_times
         self._lines_before = lines_before
         self.tokens = array("i")
         self.frames: dict[Frame, int] = {}
@@ -47,10 +52,13 @@ class Scanner:
         self.tracks: dict[tuple[Task, str | None], int] = {}
         self.comments: list[str] = []
         self.side_band: list[bytes] = []
+        self.messages: Counter[bytes] = Counter()
+        self.bad_lines = BadLines(options, REMEDY)
         # One cell per sample. A missing time or period is NaN, and a missing frame BLANK.
         self.track, self.own_frame = array("i"), array("i")
         self.time, self.period = array("d"), array("d")
         self.with_arguments = 0
+        self.has_listings = False
         self._usual_tracks: dict[tuple[bytes, bytes], int] = {}
         self._known: dict[bytes, int] = {}
         self._has_bare_headers = False
@@ -65,6 +73,7 @@ class Scanner:
 
     def absorb(self, later: Scanner) -> None:
         """Go on as if this scanner had seen the other's lines too."""
+        self.bad_lines.absorb(later.bad_lines, len(self.tokens) - later._lines_before)
         new_frames = [_row(self.frames, frame) for frame in later.frames]
         new_tracks = np.array([_row(self.tracks, track) for track in later.tracks], np.int32)
         first = FIRST_SOURCE_LINE - len(self.source_lines)
@@ -79,7 +88,9 @@ class Scanner:
         self.source_lines += later.source_lines
         self.comments += later.comments
         self.side_band += later.side_band
+        self.messages += later.messages
         self.with_arguments += later.with_arguments
+        self.has_listings |= later.has_listings
 
     def finish(self, unterminated: bytes, notes: Notes) -> None:
         if unterminated.strip() or unterminated.startswith(b"\t"):
@@ -110,16 +121,20 @@ class Scanner:
                 continue
             tokens[at] = token = known[line] if line in known else self._classify(line)
             if token == _BAD:
-                raise bad_line(
-                    self._lines_before + len(self.tokens) + at + 1, line, _PROBLEM, REMEDY
-                )
+                self.bad_lines.add(self._lines_before + len(self.tokens) + at + 1, line, _PROBLEM)
+                # Leaving a frame out would make its caller call what it called.
+                tokens[at] = _row(self.frames, BROKEN_FRAME) if line[:1] == b"\t" else SKIPPED
             if usual and token == HEADER and self.time[-1] == float(time):
                 usual_tracks[task, event] = self.track[-1]
         self.tokens.frombytes(tokens.tobytes())
 
     def _classify(self, line: bytes) -> int:
         header = None if line.startswith((b"\t", b"# ")) else syntax.parse_header(line)
-        if header and not _is_rather_a_frame(header):
+        if header and (header.time is not None or header.side_band):
+            return self._add(header)
+        if (aside := self._take_aside(line)) is not None:
+            return aside
+        if header and not self._has_times and not _is_rather_a_frame(header):
             return self._add(header)
         if not line or line.isspace():
             token = BLANK
@@ -130,6 +145,7 @@ class Scanner:
             self.with_arguments += line.startswith(b"\ttracing")
             return SKIPPED
         elif source_line := syntax.parse_source_line(line):
+            self.with_arguments += asides.without_fields(line.rstrip()) != line.rstrip()
             token = FIRST_SOURCE_LINE - len(self.source_lines)
             self.source_lines.append(source_line)
         elif self._may_be_bare() and (header := syntax.parse_bare_header(line)):
@@ -142,13 +158,40 @@ class Scanner:
         self._known[line] = token
         return token
 
+    def _take_aside(self, line: bytes) -> int | None:
+        """The token of a line that only looks like a sample, a frame or a comment."""
+        if has_bare_return(line):
+            return _BAD
+        if not line.strip() or line.startswith(b"#"):
+            return None
+        if asides.is_listing(line) and not _CONTINUATION.match(line):
+            self.has_listings = True
+            return SKIPPED
+        if not line.startswith(b"\t") and asides.is_message(line):
+            self.messages[line.strip()] += 1
+            return SKIPPED
+        if (
+            (self.track or self.frames)
+            and not self._has_bare_period(line)
+            and asides.is_fields(line)
+        ):
+            self.with_arguments += 1
+            return BLANK
+        return _BAD if asides.ends_in_message(line) else None
+
+    def _has_bare_period(self, line: bytes) -> bool:
+        return self._has_bare_headers and line.replace(b" ", b"").strip().isalnum()
+
     def _may_be_bare(self) -> bool:
-        return self._has_bare_headers or not (self.track or self.frames)
+        return self._has_bare_headers or not (self._has_times or self.track or self.frames)
 
     def _add(self, header: Header) -> int:
         task, time, period, event, frame, has_arguments, side_band = header
         if side_band:
             self.side_band.append(side_band)
+            return SKIPPED
+        if event == "metric":  # `-F +metric` repeats the start of the sample's line
+            self.has_listings = True
             return SKIPPED
         self.track.append(_row(self.tracks, (task, event)))
         self.own_frame.append(BLANK if frame is None else _row(self.frames, frame))
@@ -167,11 +210,12 @@ class Scanner:
             frame = self.own_frame[-1]
             is_cut = has_chains or (had_frame and frame == BLANK) or self._is_other_event()
         else:
-            frame, is_cut = token, token in (_BAD, BLANK)
+            frame, is_cut = token, token == _BAD or not line.strip()
         if frame >= 0 and has_libraries and not list(self.frames)[frame].library:
             is_cut = True
-        if token == _BAD and not (self.track or has_chains):
-            raise bad_line(len(self.tokens) + 1, line, _PROBLEM, REMEDY)
+        if token == _BAD and (has_bare_return(line) or not (self.track or has_chains)):
+            self.bad_lines.add(len(self.tokens) + 1, line, _PROBLEM)
+            return
         if not is_cut:
             self.tokens.append(token)
             return

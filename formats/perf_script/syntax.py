@@ -12,6 +12,7 @@ from sys import intern
 from typing import NamedTuple
 
 from profedit.formats._reading.text_lines import decoded
+from profedit.formats.perf_script.asides import without_fields
 
 BANNER = b"# ========"
 LIBRARY_COMMENT = "# profedit library : "
@@ -133,13 +134,15 @@ def _columns(text: bytes) -> tuple[int | None, str | None, Frame | None, bool, b
         period, text = int(number[1]), text[number.end() :]
     if name := _EVENT.match(text):
         event, text = decoded(name[1]), text[name.end() :]
+    bare = without_fields(text)
+    text, has_fields = bare, bare != text
     # A data address or a tracepoint's arguments can come before the frame.
     starts = [word.start() for word in _HEX_WORD.finditer(text) if len(word[0]) >= _ADDRESS_WIDTH]
     if starts:
-        return period, event, parse_frame(text[starts[-1] :]), starts[-1] > 0, b""
+        return period, event, parse_frame(text[starts[-1] :]), starts[-1] > 0 or has_fields, b""
     if (frame := parse_frame(text)) and frame.library.startswith(("/", "[")):
-        return period, event, frame, False, b""
-    return period, event, None, bool(text), b""
+        return period, event, frame, has_fields, b""
+    return period, event, None, bool(text) or has_fields, b""
 
 
 def is_chain_line(line: bytes) -> bool:
@@ -181,7 +184,7 @@ def _split_library(text: str) -> tuple[str, str]:
 
 def parse_source_line(line: bytes) -> SourceLine | None:
     """What `-F +srcline` prints under a frame."""
-    if not (found := _SOURCE_LINE.fullmatch(line.rstrip())):
+    if not (found := _SOURCE_LINE.fullmatch(without_fields(line.rstrip()))):
         return None
     file = None if found[1] in (None, b"", b"??") else decoded(found[1])
     return SourceLine(file, int(found[2]) if file and found[2] != b"?" else 0, bool(found[3]))

@@ -136,6 +136,11 @@ def add_reading_arguments(group: argparse._ActionsContainer) -> None:
         action="store_true",
         help="keep the frames of Android's interpreter when reading simpleperf's perf.data",
     )
+    group.add_argument(
+        "--skip-bad-lines",
+        action="store_true",
+        help="read a text format past its broken lines, with a warning that counts them",
+    )
     group.add_argument("--executable", metavar="PROGRAM", help="the program of a jprof log")
 
 
@@ -156,7 +161,7 @@ def load_input(arguments: argparse.Namespace, notes: Notes) -> Profile:
 
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = ("member", "event", "weight", "show_art_frames", "executable")
+    names = ("member", "event", "weight", "show_art_frames", "executable", "skip_bad_lines")
     return {"format": arguments.input_format} | {name: getattr(arguments, name) for name in names}
 
 

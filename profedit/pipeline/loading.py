@@ -28,6 +28,7 @@ def load(
     weight: str | None = None,
     show_art_frames: bool = False,
     executable: str | os.PathLike[str] | None = None,
+    skip_bad_lines: bool = False,
     notes: Notes | None = None,
 ) -> Profile:
     """Read a profile from a path, an http(s) URL, a Firefox Profiler link, or `-`.
@@ -35,10 +36,11 @@ def load(
     Without `format`, the content tells it. `member` chooses a file in a zip archive.
     `event` keeps the tracks of one event, and `weight` chooses among the samples' weights.
     `executable` is the program that a jprof log is of.
+    `skip_bad_lines` reads a text format past its broken lines, with a warning.
     """
     notes = notes or LoggedNotes()
     forced = formats.named(format, formats.READABLE) if format else None
-    options = ReadOptions(show_art_frames, os.fspath(executable or "") or None)
+    options = ReadOptions(show_art_frames, os.fspath(executable or "") or None, skip_bad_lines)
     opening = open_source(source, member, HEAD_SIZE, _is_profile, notes)
     with collector_paused(), opening as content:
         opened = Source(content.name, content.chunks, notes, content.path)

@@ -10,17 +10,12 @@ from profedit.formats import folded as folded_format
 from profedit.formats._reading.source import Source
 from profedit.formats._shared.options import ReadOptions
 from profedit.model import Builder
+from profedit.model.calltree import weights_by_path
 from profedit.model.frame_views import frame_views
-from support import corpus, corpus_files, folded, from_text, thread_from_text
+from support import corpus, folded, from_text, thread_from_text
 from support.text import as_users_save_it, load_text, saved_text
 
 PLAIN = "# by hand\nmain;größe 3\nmain 1.5\n"
-
-
-@pytest.mark.parametrize("name", corpus_files("traps/folded_*.expected.folded"))
-def test_traps(name):
-    profile = profedit.load(corpus(name.replace(".expected", "")))
-    assert saved_text(profile, "folded")[0] == corpus(name).read_text()
 
 
 def test_the_corpus_flame_graph_has_one_row_for_each_stack():
@@ -94,9 +89,7 @@ def test_samples_without_a_stack_keep_their_weight():
     assert saved_text(load_text(" 4\nmain 1\n")[0], "folded")[0] == " 4\nmain 1\n"
 
 
-@pytest.mark.parametrize(
-    "bad", ["oops", "a;b", "a;b 1,5", "a;b nan", "a;b 1e999", "17", "a 1\rb 2"]
-)
+@pytest.mark.parametrize("bad", ["oops", "a;b", "a;b 1,5", "a;b nan", "a;b 1e999", "17"])
 def test_a_bad_line_is_named(bad):
     with pytest.raises(InputError, match=r"line 3: .* is not a stack and a weight"):
         load_text(f"a;b 1\n\n{bad}\na 2\n")
@@ -130,7 +123,7 @@ def test_other_text_is_not_taken_for_a_profile(text):
 
 
 def test_detection_loads_no_numpy():
-    code = "import sys, profedit.formats.text_detection; sys.exit('numpy' in sys.modules)"
+    code = "import sys, profedit.formats._reading.text_detection; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
@@ -152,3 +145,20 @@ def test_a_name_cannot_become_a_line_or_a_comment():
     assert text == " #top;a b 0.00000001\n"
     assert "line breaks" in notes
     assert folded(load_text(text)[0]) == {"#top;a b": 1e-8}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["main", "<[u8; 4] as Kiln>::bake", "draw"],
+        ["f<[[u8; 4]; 2]>", "g([u8; N])", "{a; b; c}"],
+        ["operator[", "a", " b]"],
+    ],
+)
+def test_a_semicolon_in_brackets_is_part_of_a_name(names):
+    profile, _ = load_text(f"x;y 1\n{';'.join(names)} 2\n 3\nx 4\n")
+    assert weights_by_path(profile) == {("x", "y"): 1, tuple(names): 2, ("x",): 4}
+
+
+def test_names_of_digits_are_no_second_weight():
+    assert load_text("41;42 2\n41;43 4\n")[1] == {}

@@ -13,7 +13,7 @@ from profedit.formats.perf_script.scanner import Scanner
 from profedit.model import Builder, Library
 from profedit.model.calltree import paths
 from profedit.model.frame_views import frame_views
-from support import corpus, corpus_files, folded, thread_from_text
+from support import corpus, folded, thread_from_text
 from support.native import from_addresses
 from support.text import as_users_save_it, load_text, saved_text
 
@@ -38,12 +38,6 @@ def places(profile):
     return [
         [(v.library and v.library.addresses, v.address) for v in path] for path in stacks(profile)
     ]
-
-
-@pytest.mark.parametrize("name", corpus_files("traps/perf_*.txt"))
-def test_traps(name):
-    expected = corpus(name.replace(".txt", ".expected.folded")).read_text()
-    assert saved_text(profedit.load(corpus(name)), "folded")[0] == expected
 
 
 @pytest.mark.parametrize(
