@@ -32,7 +32,7 @@ def symbolicate(*places: FilePath) -> Edit:
         else:
             check_exists(Path(place))
             paths.append(Path(place))
-    from_environment = filter(is_url, os.environ.get("DEBUGINFOD_URLS", "").split())
+    from_environment = os.environ.get("DEBUGINFOD_URLS", "").split()
     stores += [Store("debuginfod", url, is_optional=True) for url in from_environment]
     return _looking_in(paths=paths, servers=servers, stores=stores, search_system=True)
 

@@ -2,80 +2,235 @@
 
 from __future__ import annotations
 
+import math
 import time
-from typing import TYPE_CHECKING, BinaryIO
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from profedit import __version__
 from profedit.errors import NetworkError
-from profedit.notes import Notes
+from profedit.io import web_replies as replies
+from profedit.notes import Notes, counted
 
 if TYPE_CHECKING:
     import urllib3
 
 ATTEMPTS = 4
-RETRY_PAUSE = 0.5
+RETRY_PAUSE = 1.0
 """Seconds before the second attempt; it doubles each time."""
+LONGEST_PAUSE = 300.0
 CONNECT_TIMEOUT = 15.0
 READ_TIMEOUT = 60.0
 POST_TIMEOUT = 300.0
 """A symbol server may have to download and parse debug files before its first byte."""
+_REDIRECTS = 10
 _PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
+_PROXY_STATUSES = {407, 502, 503, 504}
+_FIRST_BYTES = 100 * 1024
+
+
+class Terms(NamedTuple):
+    """What a caller asks of a transfer, beyond the usual."""
+
+    headers: tuple[tuple[str, str], ...] = ()
+    """For the URL's own host alone."""
+    attempts: int = ATTEMPTS
+    timeout: float | None = None
+    """Seconds for the connection, for each read, and for the first 100 KiB."""
+    most_seconds: float = math.inf
+    most_bytes: float = math.inf
+
+
+_USUAL = Terms()
+
+
+class Refused(NetworkError):
+    def __init__(self, problem: str, remedy: str = "", *, file: str = "", status: int = 0) -> None:
+        super().__init__(problem, remedy, file=file)
+        self.status = status
+
+
+class OverLimit(NetworkError):
+    """The file takes more time or room than the terms allow."""
 
 
 class Web:
     def __init__(self, notes: Notes) -> None:
         self._notes = notes
 
-    def download(self, url: str, into: BinaryIO) -> bool:
+    def download(self, url: str, into: BinaryIO, terms: Terms = _USUAL) -> bool:
         """Write the whole body to a seekable file. False if the server has no such file."""
-        return self._transfer("GET", url, None, into)
+        return self._transfer(url, None, into, terms)
 
     def post(self, url: str, body: bytes) -> bytes:
         """Send JSON and return the reply."""
         import io
 
         reply = io.BytesIO()
-        if not self._transfer("POST", url, body, reply):
+        if not self._transfer(url, body, reply, _USUAL):
             raise NetworkError("the server answered 404", "check the URL", file=shown(url))
         return reply.getvalue()
 
-    def _transfer(self, method: str, url: str, body: bytes | None, into: BinaryIO) -> bool:
-        from urllib3.exceptions import HTTPError, LocationValueError
+    def _transfer(self, url: str, body: bytes | None, into: BinaryIO, terms: Terms) -> bool:
+        from urllib3.exceptions import HTTPError
 
-        problem = ""
-        for attempt in range(ATTEMPTS):
-            if attempt:
-                self._notes.detail("retry", f"{shown(url)}: {problem}; trying again")
-                time.sleep(RETRY_PAUSE * 2 ** (attempt - 1))
+        attempt, name = 0, shown(url)
+        while True:
+            route, status, pause = _Route(url, body, terms), 0, 0.0
             try:
-                with _pool(url) as pool, _request(pool, method, url, body) as response:
+                with route.follow() as response:
                     if response.status == 200:
-                        self._receive(url, response, into)
+                        self._receive(route, response, into)
                     if response.status in (200, 404):
                         return response.status == 200
-                    problem = f"the server answered {response.status} {response.reason}".strip()
-                    if response.status not in _PASSING_STATUSES:
-                        raise NetworkError(problem, "check the URL", file=shown(url))
-            except (LocationValueError, ValueError) as error:
-                raise NetworkError("not a usable URL", file=shown(url)) from error
+                    status, pause = response.status, replies.retry_after(response)
+                    problem = replies.refusal(response)
+            except ValueError as error:
+                raise NetworkError("not a usable URL", file=name) from error
+            except replies.BrokenReply as error:
+                problem = str(error)
             except HTTPError as error:
+                route.check_limits(0)
                 problem = _describe(error)
-        remedy = "check the URL and that the server is up"
-        raise NetworkError(f"{problem} ({ATTEMPTS} attempts)", remedy, file=shown(url))
+            if not status or status in _PROXY_STATUSES:
+                problem += route.through
+            if status and status not in _PASSING_STATUSES:
+                remedy = "check the proxy's login" if status == 407 else "check the URL"
+                raise Refused(problem, remedy, file=name, status=status)
+            if pause > LONGEST_PAUSE:
+                remedy = f"it asks to be left alone for {pause:,.0f} s"
+                raise Refused(problem, remedy, file=name, status=status)
+            if (attempt := attempt + 1) >= terms.attempts:
+                problem += f" ({counted(attempt, 'attempt')})"
+                remedy = (
+                    f"check the URL and that the {'proxy' if route.through else 'server'} is up"
+                )
+                raise Refused(problem, remedy, file=name, status=status)
+            tell = self._notes.info if pause else self._notes.detail
+            pause = max(pause, RETRY_PAUSE * 2 ** min(attempt - 1, 5))
+            tell("retry", f"{name}: {problem}; trying again in {pause:.0f} s")
+            time.sleep(pause)
 
-    def _receive(self, url: str, response: urllib3.BaseHTTPResponse, into: BinaryIO) -> None:
+    def _receive(self, route: _Route, response: urllib3.BaseHTTPResponse, into: BinaryIO) -> None:
         from profedit.limits import check_unpacking
 
+        if coding := replies.unreadable_coding(response):
+            problem = f"the server sent Content-Encoding: {coding}, which was not asked for"
+            raise NetworkError(problem, "download it with another program", file=route.name)
+        route.check_limits(response.length_remaining or 0)
         into.seek(0)
         into.truncate()
-        with self._notes.progress(shown(url), response.length_remaining) as advance:
-            received = 0
-            for chunk in response.stream(1 << 18):
+        is_packed, received = bool(replies.codings(response)), 0
+        with self._notes.progress(route.name, response.length_remaining) as advance:
+
+            def arriving() -> Iterator[bytes]:
+                nonlocal received
+                for chunk in replies.raw_chunks(response):
+                    advance(len(chunk))
+                    received += len(chunk)
+                    route.check_pace(received)
+                    yield chunk
+
+            for chunk in replies.unpacked(arriving(), response):
                 into.write(chunk)
-                advance(response.tell() - received)
-                received = response.tell()
-                if response.headers.get("Content-Encoding"):
-                    check_unpacking(received, into.tell(), shown(url))
+                route.check_limits(into.tell())
+                if is_packed:
+                    check_unpacking(received, into.tell(), route.name)
+        # Where a proxy has dropped the length, this is all that tells of a cut.
+        size = response.headers.get("X-Debuginfod-Size", "")
+        if size.isdecimal() and into.tell() < int(size):
+            raise replies.BrokenReply("the reply was cut off")
+        if route.body is not None:  # Mozilla's server asks that this be tried again
+            into.seek(0)
+            if not into.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+                raise replies.BrokenReply("the reply is not usable, as it is not JSON")
+
+
+class _Route:
+    """One attempt. Each step of a redirect has its own proxy and its own secrets."""
+
+    def __init__(self, url: str, body: bytes | None, terms: Terms) -> None:
+        self.name, self.body, self.through = shown(url), body, ""
+        self._url, self._terms, self._start = url, terms, time.monotonic()
+
+    @contextmanager
+    def follow(self) -> Iterator[urllib3.BaseHTTPResponse]:
+        from urllib.parse import urljoin
+
+        url, body = self._url, self.body
+        for _ in range(_REDIRECTS + 1):
+            with self._pool(url) as pool, self._request(pool, url, body) as response:
+                if not (target := response.get_redirect_location()):
+                    yield response
+                    return
+            url, body = urljoin(url, target), None if response.status == 303 else body
+        raise NetworkError("too many redirects", "check the URL", file=self.name)
+
+    def check_limits(self, size: int) -> None:
+        terms = self._terms
+        if size > terms.most_bytes:
+            raise OverLimit(f"it has more than {terms.most_bytes:,.0f} bytes", file=self.name)
+        if time.monotonic() - self._start >= terms.most_seconds:
+            raise OverLimit(f"it takes more than {terms.most_seconds:g} s", file=self.name)
+
+    def check_pace(self, received: int) -> None:
+        is_late = time.monotonic() - self._start > (self._terms.timeout or math.inf)
+        if is_late and received < _FIRST_BYTES:
+            raise replies.BrokenReply("the server took too long")
+
+    def _pool(self, url: str) -> urllib3.PoolManager:
+        from urllib.request import getproxies, proxy_bypass
+
+        import urllib3
+
+        parts, self.through = urllib3.util.parse_url(url), ""
+        proxy = getproxies().get(parts.scheme or "")
+        if not proxy or proxy_bypass(parts.netloc or ""):
+            return urllib3.PoolManager()
+        proxy = proxy if "://" in proxy else f"http://{proxy}"
+        scheme, _, rest = proxy.partition("://")
+        named = f"the proxy {scheme}://{rest.rpartition('@')[2]}"
+        self.through = f" through {named}"
+        try:
+            return urllib3.ProxyManager(proxy, proxy_headers=_login(proxy, "proxy_basic_auth"))
+        except ValueError:
+            remedy = f"set {parts.scheme}_proxy to an http or https URL"
+            raise NetworkError(f"{named} cannot be used", remedy, file=self.name) from None
+
+    def _request(
+        self, pool: urllib3.PoolManager, url: str, body: bytes | None
+    ) -> urllib3.BaseHTTPResponse:
+        import urllib3
+
+        terms, headers = self._terms, urllib3.HTTPHeaderDict()
+        headers.update({"User-Agent": f"profedit/{__version__}", "Accept-Encoding": "gzip"})
+        if body is not None:
+            headers["Content-Type"] = "application/json"
+        if _origin(url) == _origin(self._url):
+            headers.update(_login(self._url, "basic_auth"))
+            headers.update(urllib3.HTTPHeaderDict(terms.headers))
+        headers.update(_login(url, "basic_auth"))
+
+        def seconds(usual: float) -> float | None:
+            least = min(terms.timeout or usual, terms.most_seconds)
+            return None if least == math.inf else least
+
+        return pool.request(
+            "GET" if body is None else "POST",
+            url,
+            body=body,
+            headers=headers,
+            preload_content=False,
+            decode_content=False,
+            timeout=urllib3.Timeout(
+                connect=seconds(CONNECT_TIMEOUT),
+                read=seconds(READ_TIMEOUT if body is None else POST_TIMEOUT),
+            ),
+            # urllib3 cannot repeat a request whose body broke off, so the caller counts attempts.
+            retries=False,
+            redirect=False,
+        )
 
 
 def is_url(text: str) -> bool:
@@ -86,20 +241,14 @@ def shown(url: str) -> str:
     """The URL without its password or query, which may be secret and would land in CI logs."""
     import re
 
-    return re.sub(r"(?<=://)[^/@]*@", "", re.sub(r"\?.*", "?...", url), count=1)
+    return re.sub(r"(?<=://)[^/]*@", "", re.sub(r"\?.*", "?...", url), count=1)
 
 
-def _pool(url: str) -> urllib3.PoolManager:
-    from urllib.request import getproxies, proxy_bypass
-
+def _origin(url: str) -> tuple[str | None, str | None, int]:
     import urllib3
 
     parts = urllib3.util.parse_url(url)
-    proxy = getproxies().get(parts.scheme or "")
-    if not proxy or proxy_bypass(parts.netloc or ""):
-        return urllib3.PoolManager()
-    proxy = proxy if "://" in proxy else f"http://{proxy}"
-    return urllib3.ProxyManager(proxy, proxy_headers=_login(proxy, "proxy_basic_auth"))
+    return parts.scheme, parts.host, parts.port or (443 if parts.scheme == "https" else 80)
 
 
 def _login(url: str, kind: str) -> dict[str, str]:
@@ -111,41 +260,18 @@ def _login(url: str, kind: str) -> dict[str, str]:
     return urllib3.make_headers(**{kind: unquote(auth)}) if auth else {}  # type: ignore[arg-type]
 
 
-def _request(
-    pool: urllib3.PoolManager, method: str, url: str, body: bytes | None
-) -> urllib3.BaseHTTPResponse:
-    import urllib3
-
-    headers = {"User-Agent": f"profedit/{__version__}", "Accept-Encoding": "gzip"}
-    if body is not None:
-        headers["Content-Type"] = "application/json"
-    return pool.request(
-        method,
-        url,
-        body=body,
-        headers=headers | _login(url, "basic_auth"),
-        preload_content=False,
-        timeout=urllib3.Timeout(
-            connect=CONNECT_TIMEOUT, read=READ_TIMEOUT if body is None else POST_TIMEOUT
-        ),
-        # urllib3 cannot repeat a request whose body broke off, so the caller counts attempts.
-        retries=urllib3.Retry(
-            None, connect=0, read=0, other=0, redirect=10, respect_retry_after_header=False
-        ),
-    )
-
-
 def _describe(error: Exception) -> str:
     from urllib3 import exceptions
 
-    cause = getattr(error, "reason", None) or error
+    if isinstance(error, exceptions.ProxyError):
+        _, is_tunnel, answer = str(error.original_error).partition("Tunnel connection failed: ")
+        return f"could not connect ({answer})" if is_tunnel else "could not connect"
     for kind, words in (
         (exceptions.NameResolutionError, "the host name is not known"),
         (exceptions.NewConnectionError, "could not connect"),
-        (exceptions.ProxyError, "could not connect through the proxy"),
         (exceptions.TimeoutError, "the server took too long"),
         (exceptions.ProtocolError, "the reply was cut off"),
     ):
-        if isinstance(cause, kind):
+        if isinstance(error, kind):
             return words
-    return str(cause)
+    return str(error)

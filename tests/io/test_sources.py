@@ -132,7 +132,7 @@ def test_passing_failures_are_retried_from_the_start(cli):
         (Reply(status=500), "500", web.ATTEMPTS),
         (Reply(PLAIN, length=len(PLAIN) + 1), "cut off", web.ATTEMPTS),
         (Reply(b"<html>Log in</html>"), "not a profile", 1),
-        (Reply(status=302, headers=[("Location", "/")]), "redirects", 11 * web.ATTEMPTS),
+        (Reply(status=302, headers=[("Location", "/")]), "redirects", 11),
     ],
 )
 def test_failed_download(cli, tmp_path, reply, words, requests):

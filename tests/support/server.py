@@ -10,6 +10,7 @@ class Request(NamedTuple):
     method: str
     path: str
     body: bytes
+    headers: object = None
 
 
 class Reply(NamedTuple):
@@ -17,7 +18,7 @@ class Reply(NamedTuple):
     status: int = 200
     headers: tuple = ()
     length: int | None = None
-    """The length to announce, where it should be a lie."""
+    """The length to announce, where it should be a lie. Below 0, none is announced."""
 
 
 @contextmanager
@@ -28,10 +29,11 @@ def serving(answer):
     class Handler(BaseHTTPRequestHandler):
         def respond(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            requests.append(request := Request(self.command, self.path, body))
+            requests.append(request := Request(self.command, self.path, body, self.headers))
             reply = answer(request)
             self.send_response(reply.status)
-            self.send_header("Content-Length", str(reply.length or len(reply.body)))
+            if (reply.length or 0) >= 0:
+                self.send_header("Content-Length", str(reply.length or len(reply.body)))
             for header in reply.headers:
                 self.send_header(*header)
             self.end_headers()

@@ -147,6 +147,8 @@ def _ask_server(server: Server, profile: Profile, search: _Search, notes: Notes)
     for row in asked:
         if row in found:
             search.accept(row, server.name, found[row])
+        elif row in server.refusals:
+            search.obstacles[row].append(f"{server.name} refuses it: {server.refusals[row]}")
         else:
             search.obstacles[row].append(f"{server.name} does not have it")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, BinaryIO, NamedTuple, Protocol
 from urllib.parse import urlsplit
@@ -9,6 +10,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from profedit.errors import InputError, NetworkError, UsageError
+from profedit.io.web import Refused, Terms
 from profedit.model import NONE, Library
 from profedit.model.json_shapes import decoded
 from profedit.notes import Notes
@@ -17,6 +19,9 @@ from profedit.symbols.native.answers import Answer, Answers, Call, nameless_inli
 # As in the Firefox Profiler. Mozilla's server refuses a request with more libraries.
 BATCH_ADDRESSES = 10_000
 BATCH_LIBRARIES = 10
+# It also refuses a whole request for one other name or id. samply takes any name.
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9_.+{}@<> ~-]*")
+_PLAIN_ID = re.compile(r"[0-9A-Fa-f]*")
 
 _Hex = Annotated[str, msgspec.Meta(pattern="^0x[0-9a-fA-F]{1,15}$")]
 _Line = Annotated[int, msgspec.Meta(ge=0, le=2**32)]
@@ -32,7 +37,7 @@ class Http(Protocol):
     def post(self, url: str, body: bytes) -> bytes:
         """Send JSON and return the reply, or raise a NetworkError."""
 
-    def download(self, url: str, into: BinaryIO) -> bool:
+    def download(self, url: str, into: BinaryIO, terms: Terms = ...) -> bool:
         """Write the body to a file. False if the server has none."""
 
 
@@ -76,16 +81,26 @@ class Server:
         self._endpoint = parts._replace(path=f"{path}/symbolicate/v5", fragment="").geturl()
         self._web = web
         self.name = without_secrets(url)
+        self.refusals: dict[int, str] = {}
+        """By library row, why the server would not look for it."""
 
     def look_up(
         self, libraries: Sequence[Library], wanted: Mapping[int, Sequence[int]], notes: Notes
     ) -> dict[int, Answers]:
         """Answers for those of the wanted library rows that the server has."""
-        batches = list(_batches(libraries, wanted))
+        plain = {row: wanted[row] for row in wanted if _is_plain(libraries[row])}
+        groups = [plain, *({row: wanted[row]} for row in wanted if row not in plain)]
+        batches = [batch for group in groups for batch in _batches(libraries, group)]
         found: dict[int, Answers] = {}
         with notes.progress(self.name, len(batches)) as advance:
             for batch in batches:
-                for (row, library, addresses), result in zip(batch, self._ask(batch), strict=True):
+                try:
+                    results = list(zip(batch, self._ask(batch), strict=True))
+                except Refused as error:
+                    if error.status != 400 or batch[0].row in plain:
+                        raise
+                    self.refusals[batch[0].row], results = error.problem, []
+                for (row, library, addresses), result in results:
                     if self._has_module(library, result):
                         found.setdefault(row, {}).update(self._answers(addresses, result))
                 advance(1)
@@ -142,6 +157,11 @@ class Server:
 
 def _module(library: Library) -> tuple[str, str]:
     return library.debug_name or library.name, library.breakpad_id
+
+
+def _is_plain(library: Library) -> bool:
+    name, build = _module(library)
+    return bool(_PLAIN_NAME.fullmatch(name) and _PLAIN_ID.fullmatch(build))
 
 
 def _batches(

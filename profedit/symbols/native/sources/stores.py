@@ -4,16 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 from urllib.parse import quote, urlsplit
 
-from profedit.errors import NetworkError
+from profedit.errors import NetworkError, UsageError
+from profedit.io.web import OverLimit, Refused, Terms, is_url, shown
 from profedit.model import Library
 from profedit.notes import Notes
 from profedit.symbols.native.cache import Cache
 from profedit.symbols.native.files import id_spellings
+from profedit.symbols.native.sources.debuginfod import terms_from_environment
 from profedit.symbols.native.sources.places import Place, breakpad_path
 from profedit.symbols.native.sources.server import Http, without_secrets
+
+_NOT_HERE = (403, 410)
+"""S3 says 403 of a missing file to those who may not list the bucket."""
+_ABOUT_ONE_FILE = (406, 503)
+"""debuginfod's answers for a file that is too large, and for one that it cannot extract."""
 
 
 class Store(NamedTuple):
@@ -26,7 +33,18 @@ class Store(NamedTuple):
 
 class Stores:
     def __init__(self, stores: list[Store], web: Http, cache: Cache, notes: Notes) -> None:
-        self._stores, self._web, self._cache, self._notes = list(stores), web, cache, notes
+        self._web, self._cache, self._notes = web, cache, notes
+        self._stores: dict[Store, Terms] = {}
+        has_debuginfod = any(store.kind == "debuginfod" for store in stores)
+        terms = terms_from_environment(notes) if has_debuginfod else Terms()
+        for store in stores:
+            if _is_usable(store.url):
+                self._stores[store] = terms if store.kind == "debuginfod" else Terms()
+            elif store.is_optional:
+                problem = f"{shown(store.url)} in DEBUGINFOD_URLS is ignored"
+                notes.warn("store-setting", f"{problem}: it is not an http or https URL")
+            else:
+                raise UsageError("the store's URL is malformed", file=shown(store.url))
         self.asked: list[str] = []
 
     def by_build_id(self, build_id: bytes, part: str) -> Iterator[Place]:
@@ -44,12 +62,38 @@ class Stores:
             url = parts._replace(path=f"{parts.path.rstrip('/')}/{tail}").geturl()
             self.asked.append(label := without_secrets(url))
             try:
-                path = self._cache.get(f"download {label}", partial(self._web.download, url))
+                path = self._cache.get(f"whole file {label}", partial(self._download, store, url))
             except NetworkError as error:
                 if not store.is_optional:
                     raise
-                self._stores.remove(store)
+                del self._stores[store]
                 self._notes.warn("store-down", f"{error}; it is named by DEBUGINFOD_URLS")
                 continue
             if path:
                 yield Place(path, True, label)
+
+    def _download(self, store: Store, url: str, into: BinaryIO) -> bool:
+        terms = self._stores[store]
+        try:
+            return self._web.download(url, into, terms)
+        except OverLimit as error:
+            why = f"{error.problem}; see DEBUGINFOD_MAXSIZE and DEBUGINFOD_MAXTIME"
+        except Refused as error:
+            if error.status in _NOT_HERE:
+                self._notes.detail("store-refused", f"{shown(url)}: {error.problem}")
+                return False
+            if store.kind != "debuginfod" or error.status not in _ABOUT_ONE_FILE:
+                raise
+            why = error.problem
+            if error.status == 503:  # if it says so of every file, the pauses would add up
+                self._stores[store] = terms._replace(attempts=1)
+        self._notes.warn("store-file-skipped", f"{shown(url)} was skipped: {why}", 1)
+        return False
+
+
+def _is_usable(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return is_url(url) and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

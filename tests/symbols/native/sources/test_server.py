@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 
 import pytest
@@ -32,6 +33,32 @@ def answering(describe=function_per_page, lacks=()):
         return Reply(json.dumps({"results": results}).encode())
 
     return answer
+
+
+def as_mozillas(request):
+    """Eliot checks every job before it answers any."""
+    jobs = json.loads(request.body)["jobs"]
+    for number, job in enumerate(jobs):
+        [(name, build)] = job["memoryMap"]
+        if re.search(r"[^\w.+{}@<> ~-]", name, re.ASCII) or re.search("[^0-9a-fA-F]", build):
+            return Reply(json.dumps({"title": f"job {number} has invalid modules"}).encode(), 400)
+    return answering()(request) if len(jobs) <= 10 else Reply(status=400)
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        *(elf_library(name, b"\2" * 20) for name in ("[vdso]", "café.so", "a (deleted)")),
+        Library("dashes", breakpad_id="0202-0202"),
+    ],
+)
+def test_a_library_that_a_server_refuses_costs_no_other_its_names(odd):
+    profile = from_addresses([(odd, 1), (APP, 0x1000)])
+    with serving(as_mozillas) as (strict, _), serving(answering()) as (lenient, _):
+        result, notes = symbolicated(profile, servers=[strict])
+        assert folded(symbolicated(profile, servers=[lenient])[0]) == {"f0;f1": 1}
+    assert folded(result) == {"0x1;f1": 1}
+    assert any("job 0 has invalid modules" in note.message for note in notes.items)
 
 
 def test_large_requests_go_in_batches():
@@ -120,6 +147,7 @@ def test_a_profile_without_addresses_warns():
     ("answer", "problem"),
     [
         (lambda _: Reply(status=500), "answered 500"),
+        (lambda _: Reply(b'{"title": "no stacks"}', 400), "no stacks"),
         (lambda _: Reply(b'{"error": "out of disk"}'), "out of disk"),
         (lambda _: Reply(b"<html>"), "not usable"),
         (lambda _: Reply(b'{"results": []}'), "0 results for"),

@@ -142,8 +142,8 @@ def test_a_real_debuginfod(debuginfod, monkeypatch):
 
 def test_a_store_that_is_down_is_an_error_only_if_a_flag_named_it(monkeypatch):
     library = LIBRARY._replace(code_id="ab" * 20)
-    with serving(lambda _: Reply(status=503)) as (url, _):
-        with pytest.raises(profedit.NetworkError, match="503"):
+    with serving(lambda _: Reply(status=502)) as (url, _):
+        with pytest.raises(profedit.NetworkError, match="502"):
             found_in(f"debuginfod+{url}", library=library)
         monkeypatch.setenv("DEBUGINFOD_URLS", url)
         assert found_in(library=library)[1] == ["store-down", "nothing-symbolicated"]
