@@ -15,7 +15,7 @@ from profedit.capture.gecko_process import Gecko, dump_names
 from profedit.capture.gecko_settings import Recording
 from profedit.capture.interruption import saving, uninterrupted
 from profedit.capture.local import Local
-from profedit.capture.waiting import let_record, poll, wait_for
+from profedit.capture.waiting import LONGEST_SECONDS, let_record, poll, wait_for
 from profedit.errors import DeviceError, reason
 from profedit.notes import Notes
 
@@ -39,13 +39,22 @@ def record(command: Sequence[str], recording: Recording, into: Path, notes: Note
             stack.callback(launched.end)
         try:
             wait_for(launched.is_under_way, "Firefox's profiler to start", limit, notes)
+            _check_listens(launched.gecko, duration, notes)
             was_interrupted = let_record(duration, notes, launched.has_ended)
         except KeyboardInterrupt:
             if not launched.gecko:
                 raise
             was_interrupted = True
         with saving(was_interrupted, notes):
-            return _save(launched, at_exit, settings.features, notes)
+            return _save(launched, at_exit, settings.features, limit, notes)
+
+
+def _check_listens(gecko: Gecko | None, duration: float, notes: Notes) -> None:
+    if gecko and gecko.is_deaf():
+        problem = "this Firefox does not listen for the profiler's signals"
+        if duration != LONGEST_SECONDS:
+            raise DeviceError(problem, "leave out --duration, and close Firefox to save")
+        notes.info("close-to-save", f"{problem}, so close it to save the profile")
 
 
 class _Launched:
@@ -60,6 +69,7 @@ class _Launched:
         notes: Notes,
     ) -> None:
         self.gecko: Gecko | None = None
+        self.holds_only_copy = False
         self._folder, self._limit, self._notes = folder, limit, notes
         try:
             self.child = subprocess.Popen(
@@ -83,6 +93,8 @@ class _Launched:
     @uninterrupted()
     def end(self) -> None:
         """End the wrapper and all that it started. Firefox's own children follow their parent."""
+        if self.holds_only_copy:
+            return
         roots = [self.child.pid] if self.child.poll() is None else []
         roots += [self.gecko.pid] if self.gecko and is_parent(self.gecko.pid) else []
         pids = {pid for root in roots for pid in family(root)}
@@ -100,12 +112,22 @@ class _Launched:
         self.child.poll()
 
 
-def _save(launched: _Launched, at_exit: Path, features: Sequence[str], notes: Notes) -> Path:
-    if (gecko := launched.gecko) and not gecko.has_ended():
+def _save(
+    launched: _Launched, at_exit: Path, features: Sequence[str], limit: float, notes: Notes
+) -> Path:
+    if (gecko := launched.gecko) and not gecko.listens():
+        wait_for(gecko.has_ended, "Firefox to be closed, which saves the profile", limit, notes)
+    if gecko and not gecko.has_ended():
         try:
             gecko.request_dump()
             gecko.await_dump()
         except DeviceError:
+            if gecko.is_profiling() and gecko.dumps():
+                launched.holds_only_copy = True
+                later = f"`profedit capture firefox pull {gecko.pid}` takes it once Firefox is done"
+                notes.warn(
+                    "dump-unfinished", f"Firefox is left running to save its profile; {later}"
+                )
             if not gecko.has_ended():
                 raise
     if not at_exit.exists():

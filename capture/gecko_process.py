@@ -18,7 +18,10 @@ START, SAVE_AND_STOP = 10, 12
 # Threads, by the 15 characters that the kernel keeps.
 SAMPLER = "SamplerThread"
 SIGNAL_LISTENER = "AsyncSi~lThread"
+_ANDROID_SIGNAL_LISTENER = "AsyncSignalCont"
+"""NSPR shortens a long name in its middle, but on Android leaves the kernel to cut it."""
 _CONTENT_WATCHER = "ProcessHangMon"
+_LISTENER_SECONDS = 3.0
 
 
 def dump_names(pid: int) -> tuple[str, str]:
@@ -46,8 +49,17 @@ class Gecko:
     def has_ended(self) -> bool:
         return not self.device.is_alive(self.pid)
 
+    def listens(self, number: int = SAVE_AND_STOP) -> bool:
+        has_thread = bool({SIGNAL_LISTENER, _ANDROID_SIGNAL_LISTENER} & set(self.threads()))
+        return has_thread and self.device.catches(self.pid, number)
+
+    def is_deaf(self) -> bool:
+        """Of one that is profiling. Its listener starts at about the same time as its sampler."""
+        label, limit = "waiting for its signal handler", min(self._limit, _LISTENER_SECONDS)
+        return not poll(lambda: self.listens() or self.has_ended(), label, limit, self._notes)
+
     def send(self, number: int) -> None:
-        if SIGNAL_LISTENER not in self.threads() or not self.device.catches(self.pid, number):
+        if not self.listens(number):
             problem = f"process {self.pid} does not listen for the profiler's signals"
             raise DeviceError(problem, "it may be too old or still starting, and was left alone")
         self.device.signal([self.pid], number)

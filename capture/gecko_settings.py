@@ -25,8 +25,10 @@ class Settings(NamedTuple):
             raise UsageError(f"the interval must be above 0 and at most {_LONGEST_INTERVAL} ms")
         if self.entries is not None and not 0 < self.entries <= _MOST_ENTRIES:
             raise UsageError(f"the buffer must have from 1 to {_MOST_ENTRIES:,} entries")
+        # GeckoView's Java sampler reads an integer, and takes 1 ms for anything else.
+        is_whole = self.interval and self.interval % 1 == 0
         values = {
-            "INTERVAL": self.interval,
+            "INTERVAL": f"{self.interval:.0f}" if is_whole else self.interval,
             "ENTRIES": self.entries,
             "FEATURES": ",".join(self.features),
             "FILTERS": ",".join(self.threads),

@@ -60,8 +60,13 @@ def record(device: Adb, app: App, recording: Recording, into: Path, notes: Notes
     settings, duration, limit = recording
     android.check_installed(device, app.package)
     environment = settings.environment()
+    if settings.interval and settings.interval % 1:
+        message = "Java threads are sampled every 1 ms, as the interval is not a whole number"
+        notes.info("java-interval", message)
     owner, folders = device, []
-    if not app.has_provider:  # Android has no downloads folder for Gecko to fall back on
+    if app.has_provider:
+        _check_provider(device, app.package)
+    else:  # Android has no downloads folder for Gecko to fall back on
         owner, environment["MOZ_UPLOAD_DIR"] = _private_access(device, app.package)
         folders = [environment["MOZ_UPLOAD_DIR"]]
     with Cleanup(device, notes) as cleanup:
@@ -69,13 +74,43 @@ def record(device: Adb, app: App, recording: Recording, into: Path, notes: Notes
         _launch(device, app, cleanup)
         pid = wait_for(lambda: _pid_of(device, app), f"{app.package} to start", limit, notes)
         gecko = Gecko(owner, pid, folders, limit, notes)
-        was_interrupted = _let_run(gecko, app, duration, limit, notes)
-        with saving(was_interrupted, notes):
-            if app.has_provider:
+        is_ended_early = _await_profiler(gecko, app, limit, notes)
+        try:
+            was_interrupted = is_ended_early or let_record(
+                duration, notes, lambda: _check_alive(gecko, app)
+            )
+            with saving(was_interrupted, notes):
+                if not app.has_provider:
+                    return _stop_by_signal(gecko, into, settings, cleanup)
                 dump = _stop_by_provider(device, app.package, into, limit, cleanup, notes)
-                _unpacked(dump).report_gaps(settings.features, notes)
-                return dump
-            return _stop_by_signal(gecko, into, settings, cleanup)
+        except DeviceError:
+            _spare_if_profiling(device, gecko, app, cleanup)
+            raise
+        _unpacked(dump).report_gaps(settings.features, notes)
+        return dump
+
+
+def _check_provider(device: Adb, package: str) -> None:
+    """A listing in another shape proves nothing."""
+    listing = device.attempt("dumpsys", "package", package).output
+    if "ContentProvider Authorities:" in listing and f"[{package}.profiler]" not in listing:
+        problem = f"{package} has no profiler provider, so nothing was recorded"
+        raise DeviceError(problem, "use a newer build or --stop-by signal", file=device.name)
+
+
+def _running(app: App) -> str:
+    return f"{app.package}, running with the profiler's settings"
+
+
+def _spare_if_profiling(device: Adb, gecko: Gecko, app: App, cleanup: Cleanup) -> None:
+    def stop() -> None:
+        if gecko.is_profiling():
+            raise DeviceError(
+                "it holds the only copy of the recording; about:debugging can save it"
+            )
+        android.force_stop(device, app.package)
+
+    cleanup.add(_running(app), stop)
 
 
 def _private_access(device: Adb, package: str) -> tuple[Adb, str]:
@@ -118,8 +153,7 @@ def _configure(device: Adb, package: str, environment: dict[str, str], cleanup: 
 
 def _launch(device: Adb, app: App, cleanup: Cleanup) -> None:
     android.force_stop(device, app.package)
-    leftover = f"{app.package}, running with the profiler's settings"
-    cleanup.add(leftover, lambda: android.force_stop(device, app.package))
+    cleanup.add(_running(app), lambda: android.force_stop(device, app.package))
     activity = app.activity or (_FENIX_LINK_ACTIVITY if app.url and app.is_fenix else None)
     android.launch(device, app.package, activity, app.url)
 
@@ -129,28 +163,32 @@ def _pid_of(device: Adb, app: App) -> int | None:
     return next((p.pid for p in device.processes() if p.name == app.package), None)
 
 
-def _let_run(gecko: Gecko, app: App, duration: float, limit: float, notes: Notes) -> bool:
-    """Whether Ctrl-C ended the recording."""
+def _check_alive(gecko: Gecko, app: App) -> bool:
+    if gecko.has_ended():
+        problem = f"{app.package} died while it was being recorded"
+        raise DeviceError(problem, "see adb logcat", file=gecko.device.name)
+    return False
 
-    def check_alive() -> bool:
-        if gecko.has_ended():
-            problem = f"{app.package} died while it was being recorded"
-            raise DeviceError(problem, "see adb logcat", file=gecko.device.name)
-        return False
 
+def _await_profiler(gecko: Gecko, app: App, limit: float, notes: Notes) -> bool:
+    """Whether Ctrl-C has ended the recording already."""
     try:
         wait_for(
-            lambda: check_alive() or gecko.is_profiling(),
+            lambda: _check_alive(gecko, app) or gecko.is_profiling(),
             f"the profiler of {app.package} to start",
             limit,
             notes,
             "the app must start GeckoView, and let it read its configuration file",
         )
+        if not app.has_provider and gecko.is_deaf():
+            problem = f"{app.package} does not listen for the profiler's signals"
+            remedy = "use a newer GeckoView, or --stop-by provider if it is built on Fenix"
+            raise DeviceError(problem, remedy, file=gecko.device.name)
     except KeyboardInterrupt:
         if gecko.is_profiling():
             return True
         raise
-    return let_record(duration, notes, check_alive)
+    return False
 
 
 def _leave_and_name(device: Device, paths: list[str], cleanup: Cleanup) -> None:

@@ -112,7 +112,8 @@ def main():
         signal.signal(number, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_BLOCK, handled)
     sampler = os.environ.get("MOZ_PROFILER_STARTUP") and thread("SamplerThread")
-    thread("AsyncSi~lThread")
+    # NSPR shortens "AsyncSignalControlThread" itself, except on Android.
+    thread("AsyncSignalCont" if "ANDROID_ROOT" in os.environ else "AsyncSi~lThread")
     if FAULT == "starts slowly" and signal.sigtimedwait([SAVE], 0.7):
         sampler.set()  # it has no folder yet
     thread("ProcessHangMon")

@@ -27,6 +27,7 @@ if os.path.exists("/tmp/debug-app"):
             os.environ[name] = json.loads(value)
 with open("/properties/fault") as file:
     os.environ.update(FAULT=file.read().strip(), PROVIDED="/tmp/provided", REPORT="/tmp/report")
+os.environ["ANDROID_ROOT"] = "/system"
 rename(package)
 """
 LAUNCH = """
@@ -39,6 +40,8 @@ UNTIL_READY = "until [ -s /tmp/log ]; do sleep 0.02; done"
 PROGRAMS = {
     "pm": '[ "$2" = $(cat /tmp/package) ] && echo package:/data/app/base.apk',
     "monkey": LAUNCH,
+    "dumpsys": """echo "ContentProvider Authorities:"; echo "  [$2.androidx-startup]:"
+        if [ $2 = org.mozilla.fenix ]; then echo "  [$2.profiler]:"; fi""",
     "am": f"""case $1 in
         set-debug-app) echo "$3" > /tmp/debug-app;;
         clear-debug-app) rm -f /tmp/debug-app;;
@@ -95,6 +98,13 @@ def assert_clean(phone, package, files=()):
     wait_until(lambda: package not in phone.processes().values())
 
 
+def assert_spared(phone, package, outcome):
+    assert (outcome.status, phone.files()) == (1, [])
+    assert "holds the only copy of the recording" in outcome.err
+    assert package in phone.processes().values()
+    assert "debug-app" not in phone.files("/tmp")
+
+
 def launch(phone):
     return phone.path("/tmp/launch").read_text().splitlines()
 
@@ -109,7 +119,7 @@ def test_fenix_with_settings_a_url_and_a_file_of_the_users_own(phone_with, recor
     assert (outcome.status, stacks(), os.listdir()) == (0, WHOLE, ["out.folded"]), outcome.err
     seen = json.loads(phone.path("/tmp/report").read_text())
     settings = [seen[f"MOZ_PROFILER_STARTUP_{key}"] for key in ("INTERVAL", "FEATURES", "FILTERS")]
-    assert settings == ["5.0", "js,cpu", '*,a: "b" #c']
+    assert settings == ["5", "js,cpu", '*,a: "b" #c']
     assert launch(phone)[-4:] == ["-d", url, "-n", f"{FENIX}/{FENIX}.IntentReceiverActivity"]
     assert_clean(phone, FENIX, [own])
     assert phone.path(f"/data/local/tmp/{own}").read_text() == "args: []"
@@ -136,7 +146,7 @@ def test_another_app_is_signalled(access, flags, started, phone_with, record):
     ("package", "setup", "flags", "words"),
     [
         (OTHER, {}, [], "not debuggable"),
-        (OTHER, {}, ["--stop-by", "provider"], "Error while accessing provider"),
+        (OTHER, {}, ["--stop-by", "provider"], "has no profiler provider"),
         (OTHER, {"fault": "no handler", "root": True}, [], "does not listen"),
         (FENIX, {"fault": "empty"}, [], "its answer is empty"),
         (FENIX, {"fault": "cut off"}, [], "cut off"),
@@ -147,6 +157,7 @@ def test_a_failure_leaves_nothing_on_the_device(package, setup, flags, words, ph
     outcome = record(package, *flags)
     assert (outcome.status, Path("out.folded").exists()) == (1, False)
     assert words in outcome.err.splitlines()[-1]
+    assert ("recording for" in outcome.err) == (package == FENIX)
     assert ("raw recording is kept" in outcome.err) == (words == "cut off")
     assert_clean(phone, package)
 
@@ -170,12 +181,18 @@ def test_an_app_that_ignores_the_file(phone_with, record):
     assert_clean(phone, FENIX)
 
 
-def test_a_provider_that_never_answers_leaves_no_empty_file(phone_with, record):
+def test_a_provider_that_never_answers_leaves_the_app_and_no_empty_file(phone_with, record):
     phone = phone_with(FENIX, "stuck")
     phone.install("monkey", LAUNCH + UNTIL_READY)
     outcome = record(FENIX, "--timeout", "1")
     assert "to hand over its profile after 1 s; --timeout" in outcome.err.splitlines()[-1]
-    assert_clean(phone, FENIX)
+    assert_spared(phone, FENIX, outcome)
+
+
+def test_an_app_that_is_slow_to_save_is_not_stopped(phone_with, record):
+    phone = phone_with(OTHER, "stuck", root=True)
+    phone.install("monkey", LAUNCH + UNTIL_READY)
+    assert_spared(phone, OTHER, record(OTHER, "--timeout", "1"))
 
 
 def test_a_wrong_package(phone_with, record):
