@@ -8,10 +8,12 @@ import numpy as np
 
 from profedit.model import NONE, Builder, Profile
 from profedit.model.calltree import func_names
+from profedit.model.columns import Ints
 from profedit.model.stacks import replace_frames
 from profedit.notes import Notes, counted
+from profedit.symbols.java.made_up_frames import without_made_up_frames
 from profedit.symbols.java.names import JavaName
-from profedit.symbols.java.proguard_mapping import MappedClass, Mapping
+from profedit.symbols.java.proguard_mapping import NEWEST_VERSION, MappedClass, Mapping
 
 
 class _Restored(NamedTuple):
@@ -27,7 +29,8 @@ class _Answer(NamedTuple):
     keeps_lines: bool = True
 
 
-def deobfuscate(profile: Profile, mapping: Mapping, notes: Notes) -> Profile:
+def _java_frames(profile: Profile) -> tuple[Ints, dict[int, JavaName]]:
+    """Their rows, and the names of their functions."""
     funcs, frames, texts = profile.funcs, profile.frames, func_names(profile)
     # Minified JavaScript has names like `a.b` too. Some converters flag Java as JavaScript.
     rows = np.flatnonzero(~(funcs.is_js & (funcs.column != NONE))[frames.func])
@@ -36,8 +39,19 @@ def deobfuscate(profile: Profile, mapping: Mapping, notes: Notes) -> Profile:
         for func in np.unique(frames.func[rows]).tolist()
         if (name := JavaName.parse(texts[func]))
     }
+    return rows[np.isin(frames.func[rows], list(names))], names
+
+
+def deobfuscate(profile: Profile, mapping: Mapping, notes: Notes) -> Profile:
+    if mapping.version > NEWEST_VERSION:
+        problem = f"its version, {'.'.join(map(str, mapping.version))}, is newer than any known"
+        notes.warn("proguard-version", f"{mapping.file}: {problem}, so some frames may be wrong")
+    rows, names = _java_frames(profile)
     doubtful = _maybe_restored(names, mapping)
-    rows = rows[np.isin(frames.func[rows], list(names))]
+    obfuscated = {func: name for func, name in names.items() if func not in doubtful}
+    if (reduced := without_made_up_frames(profile, obfuscated, mapping, notes)) is not profile:
+        profile, (rows, names) = reduced, _java_frames(reduced)
+    frames, texts = profile.frames, func_names(profile)
     places = list(zip(frames.func[rows].tolist(), frames.line[rows].tolist(), strict=True))
     answers, spared = {}, set()
     for func, line in dict.fromkeys(places):
@@ -116,7 +130,8 @@ def _look_up(mapping: Mapping, owner: MappedClass, name: JavaName, frame_line: i
         )
         for depth, (home, method, original) in enumerate(chain)
     )
-    return _Answer(tuple(restored), keeps_lines=keeps_lines)
+    is_wrapped = len(chain) > 1 and owner.is_synthesized(name.method, stretches[0])
+    return _Answer(tuple(restored)[is_wrapped:], keeps_lines=keeps_lines and not is_wrapped)
 
 
 def _apply(profile: Profile, answers: dict[int, _Answer]) -> Profile:

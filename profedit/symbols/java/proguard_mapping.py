@@ -26,6 +26,10 @@ _QUALIFIED_METHOD = re.compile(r" ([^\s(.]*+\.[^\s(]++)\(")
 # R8's comments are JSON, but some versions quote with apostrophes.
 _SOURCE_FILE = re.compile(r"""#.*["']fileName["']\s*:\s*["']([^"']+)""")
 _RESIDUAL_SIGNATURE = re.compile(r"""#.*residualsignature.*["'](\([^"']+)""")
+_MARK = re.compile(r"""#.*["']com\.android\.tools\.r8\.(outline|outlineCallsite|synthesized)["']""")
+_POSITION = re.compile(rf"""["']{_NUMBER}["']\s*:\s*{_NUMBER}""")
+_VERSION = re.compile(r"""\n#.*com\.android\.tools\.r8\.mapping.*""")
+NEWEST_VERSION = (2, 2)
 
 
 class Call(NamedTuple):
@@ -64,6 +68,15 @@ class MappedClass(NamedTuple):
     """By obfuscated name."""
     residual_signatures: dict[tuple[str, str, str, str], Signature]
     """Where R8 changed a method's types: by obfuscated name and original owner, name and types."""
+    outlines: set[str]
+    """The obfuscated names of methods that hold code which R8 moved out of its callers."""
+    call_sites: dict[tuple[str, tuple[int, int] | None], dict[int, int]]
+    """By obfuscated name and lines: for each line of the outline called there, the caller's."""
+    synthesized: set[tuple[str, str, str, str]]
+    """Methods that R8 made up, keyed like the signatures."""
+
+    def is_synthesized(self, obfuscated: str, stretch: Stretch) -> bool:
+        return (obfuscated, *stretch.chain[0][:3]) in self.synthesized
 
 
 class Mapping:
@@ -88,6 +101,13 @@ class Mapping:
                 self._reject(problem, "give the mapping of one build", header.end())
             self._bodies[header[2]].append(slice(header.end(), end))
         self._classes: dict[str, MappedClass] = {}
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        """Of R8's comments."""
+        header = _VERSION.search(self._text)
+        number = header and re.search(rf"{_NUMBER}\.{_NUMBER}", header[0])
+        return tuple(map(int, number.groups())) if number else ()
 
     def original_class(self, obfuscated: str) -> str:
         return self._originals.get(obfuscated, obfuscated)
@@ -127,8 +147,7 @@ class Mapping:
 
 
 def _parse_class(name: str, body: str) -> MappedClass:
-    file, signatures = None, {}
-    methods: dict[str, list[Stretch]] = {}
+    file, found = None, MappedClass(name, None, {}, {}, set(), {}, set())
     previous: tuple[str, Stretch] | None = None
     for text in map(str.strip, body.split("\n")):
         if match := _METHOD_LINE.fullmatch(text):
@@ -149,9 +168,24 @@ def _parse_class(name: str, body: str) -> MappedClass:
                 previous[1].chain.insert(0, call)
             else:
                 previous = obfuscated, Stretch(lines, [call])
-                methods.setdefault(obfuscated, []).append(previous[1])
+                found.methods.setdefault(obfuscated, []).append(previous[1])
         elif match := _SOURCE_FILE.match(text):
             file = match[1]
         elif previous and (match := _RESIDUAL_SIGNATURE.match(text)):
-            signatures[previous[0], *previous[1].chain[0][:3]] = decode_descriptor(match[1])
-    return MappedClass(name, file, methods, signatures)
+            key = (previous[0], *previous[1].chain[0][:3])
+            found.residual_signatures[key] = decode_descriptor(match[1])
+        elif previous and (match := _MARK.match(text)):
+            _mark(found, *previous, match[1], text)
+        elif text and not text.startswith("#"):  # a field, whose comments are its own
+            previous = None
+    return found._replace(file=file)
+
+
+def _mark(owner: MappedClass, obfuscated: str, stretch: Stretch, kind: str, comment: str) -> None:
+    if kind == "outline":
+        owner.outlines.add(obfuscated)
+    elif kind == "synthesized":
+        owner.synthesized.add((obfuscated, *stretch.chain[0][:3]))
+    else:
+        positions = {int(inner): int(outer) for inner, outer in _POSITION.findall(comment)}
+        owner.call_sites[obfuscated, stretch.lines] = positions
