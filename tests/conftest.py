@@ -40,7 +40,7 @@ def cli(capfd):
 def private_environment(monkeypatch, tmp_path_factory):
     """No test may reach a server, or a cache, that the user's environment names."""
     for name in list(os.environ):
-        if name.lower().endswith("_proxy") or name in ("DEBUGINFOD_URLS", "PROFEDIT_PROFILE_STORE"):
+        if name.lower().endswith("_proxy") or name.startswith(("DEBUGINFOD_", "PROFEDIT_PROFILE_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setattr("profedit.io.web.RETRY_PAUSE", 0.0)

@@ -19,13 +19,15 @@ if TYPE_CHECKING:
 ATTEMPTS = 4
 RETRY_PAUSE = 1.0
 """Seconds before the second attempt; it doubles each time."""
+_POST_ATTEMPTS = 7
+"""Mozilla's server asks for pauses of 0, 1, 2, 3, 4 and 5 s after a 429, any 5xx or no JSON."""
 LONGEST_PAUSE = 300.0
 CONNECT_TIMEOUT = 15.0
 READ_TIMEOUT = 60.0
 POST_TIMEOUT = 300.0
 """A symbol server may have to download and parse debug files before its first byte."""
 _REDIRECTS = 10
-_PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
+_PASSING_STATUSES = {408, 429, *range(500, 600)}
 _PROXY_STATUSES = {407, 502, 503, 504}
 _FIRST_BYTES = 100 * 1024
 
@@ -77,9 +79,10 @@ class Web:
 
         attempt, name = 0, shown(url)
         while True:
-            route, status, pause = _Route(url, body, terms), 0, 0.0
+            route, status, pause, most = _Route(url, body, terms), 0, 0.0, terms.attempts
             try:
                 with route.follow() as response:
+                    most = most if body is None else _POST_ATTEMPTS
                     if response.status == 200:
                         self._receive(route, response, into)
                     if response.status in (200, 404):
@@ -101,14 +104,15 @@ class Web:
             if pause > LONGEST_PAUSE:
                 remedy = f"it asks to be left alone for {pause:,.0f} s"
                 raise Refused(problem, remedy, file=name, status=status)
-            if (attempt := attempt + 1) >= terms.attempts:
+            if (attempt := attempt + 1) >= most:
                 problem += f" ({counted(attempt, 'attempt')})"
                 remedy = (
                     f"check the URL and that the {'proxy' if route.through else 'server'} is up"
                 )
                 raise Refused(problem, remedy, file=name, status=status)
             tell = self._notes.info if pause else self._notes.detail
-            pause = max(pause, RETRY_PAUSE * 2 ** min(attempt - 1, 5))
+            steps = 2 ** min(attempt - 1, 5) if body is None else attempt - 1
+            pause = max(pause, RETRY_PAUSE * steps)
             tell("retry", f"{name}: {problem}; trying again in {pause:.0f} s")
             time.sleep(pause)
 

@@ -86,6 +86,13 @@ def test_pauses_double_unless_the_server_asks_for_longer(pauses):
     assert 100 < pauses[-1] <= 200
 
 
+@pytest.mark.parametrize("status", [429, 500, 520])
+def test_a_symbol_server_gets_the_pauses_that_mozillas_asks_for(status, pauses):
+    with serving(lambda _: Reply(status=status)) as (url, _), pytest.raises(NetworkError):
+        Web(Notes()).post(url, b"{}")
+    assert pauses == [0, 1, 2, 3, 4, 5]
+
+
 def test_a_reply_that_is_no_json_is_asked_for_again():
     replies = iter([Reply(b"<html>"), Reply(b"{}")])
     with serving(lambda _: next(replies)) as (url, _):
