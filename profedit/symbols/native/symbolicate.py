@@ -11,6 +11,7 @@ from profedit.model.libraries import unnamed_frames
 from profedit.notes import Notes
 from profedit.symbols.native import samply_symbols
 from profedit.symbols.native.answers import Answers, Detail
+from profedit.symbols.native.apk_frames import place_apk_frames
 from profedit.symbols.native.apply import apply_answers, open_addresses
 from profedit.symbols.native.cache import DEFAULT_SIZE, Cache
 from profedit.symbols.native.files import Contents, Context
@@ -41,6 +42,7 @@ def symbolicate(
     profile, cache = place_text_frames(profile), Cache(notes, cache_size)
     beside = [samply_symbols.beside(path) for path in profile.origin.paths if search_system]
     places = Places(paths, search_system, cache, notes)
+    profile = place_apk_frames(profile, places, notes)
     finder = Finder(places, Stores(list(stores), web, cache, notes), beside, notes)
     needed = open_addresses(profile)
     found = {

@@ -111,6 +111,25 @@ class Places:
         if fits and build_id and os.access(notes, os.R_OK) and build_id in notes.read_bytes():
             yield Place(Path("/proc/kallsyms"), True)
 
+    def apks(self, library: Library, recorded: set[str]) -> list[Path]:
+        """Those that it may be. Installing renames an APK, so one given as a file has any name.
+
+        That is, any but one of the `recorded` names of other files.
+        """
+        named = [path for path in self._all_archives if path.name == library.name]
+        tail = PurePosixPath(library.path).parts[-2:]
+        if found := [path for path in named if path.parts[-2:] == tail] or named:
+            return found
+        found = [path for path in self._archives if path.suffix.lower() == ".apk"]
+        found = [path for path in found if path.name not in recorded]
+        is_here = self._system and os.path.isabs(library.path) and _is_archive(Path(library.path))
+        return found or [Path(library.path)] * is_here
+
+    def member(self, archive: Path, name: str) -> Path | None:
+        """A copy of it."""
+        copies = self._from_archive(archive, [base_name(name)])
+        return next((copy.path for copy in copies if copy.label == f"{archive}!/{name}"), None)
+
     def everything(self) -> Iterator[Place]:
         return (Place(path, False) for paths in self._by_name.values() for path in paths)
 
@@ -143,13 +162,13 @@ class Places:
         import zipfile
 
         def opened() -> zipfile.ZipFile:
-            with _zip_errors():
+            with zip_errors():
                 return zipfile.ZipFile(path)
 
         def copy(target: BinaryIO) -> bool:
             check_zip_member(entry.compress_type)
             check_unpacking(path.stat().st_size, entry.file_size)  # zipfile stops at that size
-            with _zip_errors(), archive.open(member) as content:
+            with zip_errors(), archive.open(member) as content:
                 shutil.copyfileobj(content, target)
             return True
 
@@ -172,7 +191,7 @@ class Places:
 
 
 @contextmanager
-def _zip_errors() -> Iterator[None]:
+def zip_errors() -> Iterator[None]:
     import zipfile
     import zlib
 

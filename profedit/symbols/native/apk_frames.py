@@ -1,0 +1,118 @@
+"""Move frames that are only an offset into an APK to the library that is stored there.
+
+Android maps such a library straight from the archive, so the kernel knows only the APK's name.
+"""
+
+from __future__ import annotations
+
+import struct
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from profedit.errors import InputError, explain
+from profedit.model import NO_ADDRESS, NONE, Builder, Library, Profile
+from profedit.model.columns import Addresses, Mask
+from profedit.model.libraries import elf_library, unnamed_frames
+from profedit.notes import Notes
+from profedit.symbols.native.elf.file import ElfFile, read_elf
+from profedit.symbols.native.sources.places import Places, zip_errors
+
+_LOCAL_HEADER = struct.Struct("<26xHH")
+"""It ends with the lengths of the name and of the padding, which the directory does not repeat."""
+
+
+class _Member(NamedTuple):
+    name: str
+    file: ElfFile
+    addresses: Addresses
+    """For each offset asked about, the virtual address of that code, or NO_ADDRESS."""
+
+
+def place_apk_frames(profile: Profile, places: Places, notes: Notes) -> Profile:
+    apks = [row for row, each in enumerate(profile.libraries) if each.name.endswith(".apk")]
+    if not apks:
+        return profile
+    builder, frames, unnamed = Builder(profile), profile.frames, unnamed_frames(profile)
+    library, address, func = frames.library.copy(), frames.address.copy(), frames.func.copy()
+    recorded = {profile.libraries[row].name for row in apks}
+    for row in apks:
+        apk, rows = profile.libraries[row], np.flatnonzero(unnamed & (frames.library == row))
+        candidates = places.apks(apk, recorded) if len(rows) else []
+        for name, file, addresses in _members(apk, address[rows], candidates, places, notes):
+            inner = elf_library(f"{apk.path or apk.name}!/{name}", file.build_id)
+            home = builder.library(inner._replace(breakpad_id=file.breakpad_id, arch=apk.arch))
+            own, found = rows[addresses != NO_ADDRESS], addresses[addresses != NO_ADDRESS]
+            resource = builder.library_resource(home)
+            library[own], address[own] = home, found - np.uint64(file.base)
+            func[own] = [
+                builder.func(f"{inner.name}[+{at:x}]", resource=resource) for at in found.tolist()
+            ]
+    symbol = np.where(library == frames.library, frames.symbol, NONE)
+    placed = frames.replace(library=library, address=address, func=func, symbol=symbol)
+    return builder.finish().replace(frames=placed)
+
+
+def _members(
+    apk: Library, offsets: Addresses, candidates: list[Path], places: Places, notes: Notes
+) -> list[_Member]:
+    """An APK has no id, so the only evidence is its name and that the offsets fall on code."""
+    # simpleperf may have counted from the start of a mapping, and does not say so.
+    least = len(offsets) // 2 + 1 if apk.addresses == "file-offset" else len(offsets)
+    fitting = {}
+    for path in candidates:
+        try:
+            members, is_code = _read(path, offsets, places)
+        except (OSError, InputError) as error:
+            notes.warn("unusable-symbol-file", f"{path} cannot be unpacked ({explain(error)})")
+            continue
+        if is_code.sum() >= least:
+            key = tuple((m.name, m.file.shown_id, m.addresses.tobytes()) for m in members)
+            fitting[key] = path, members
+    if len(fitting) == 1:
+        [(path, members)] = fitting.values()
+        if members:
+            message = (
+                f"{apk.path or apk.name} was recorded without a build id, so its addresses were "
+                f"taken as offsets into {path}; if that is another build, the names are wrong"
+            )
+            notes.warn("matched-by-name", message, 1)
+        return members
+    if candidates:
+        problem = "fit several APKs, so give one" if fitting else "are not those of stored code"
+        message = f"{', '.join(map(str, candidates))}: the offsets into {apk.name} {problem}"
+        notes.warn("outside-library", message)
+    return []
+
+
+def _read(apk: Path, offsets: Addresses, places: Places) -> tuple[list[_Member], Mask]:
+    """The libraries that the offsets hit, and which offsets are in machine code or bytecode."""
+    import zipfile
+
+    members, is_code = [], np.zeros(len(offsets), bool)
+    with zip_errors(), zipfile.ZipFile(apk) as archive:
+        entries = [e for e in archive.infolist() if e.compress_type == zipfile.ZIP_STORED]
+    with apk.open("rb") as stream:
+        for entry in (e for e in entries if e.filename.endswith((".so", ".dex"))):
+            stream.seek(entry.header_offset)
+            header = stream.read(_LOCAL_HEADER.size).ljust(_LOCAL_HEADER.size)
+            start = entry.header_offset + len(header) + sum(_LOCAL_HEADER.unpack(header))
+            within = offsets - np.uint64(start)  # wraps round for those before it
+            if entry.filename.endswith(".dex"):
+                is_code |= within < entry.file_size
+            elif (within < entry.file_size).any():
+                copy = places.member(apk, entry.filename)
+                if copy and (file := read_elf(copy)):
+                    members.append(_Member(entry.filename, file, _code_addresses(within, file)))
+                    is_code |= members[-1].addresses != NO_ADDRESS
+    return members, is_code
+
+
+def _code_addresses(offsets: Addresses, file: ElfFile) -> Addresses:
+    result = np.full(len(offsets), NO_ADDRESS, np.uint64)
+    for segment in (each for each in file.segments if each.executable):
+        within = offsets - np.uint64(segment.offset)
+        inside = within < segment.file_size
+        result[inside] = within[inside] + np.uint64(segment.address)
+    return result
