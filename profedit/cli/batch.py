@@ -19,8 +19,7 @@ from profedit.cli.arguments import (
     writing_options,
 )
 from profedit.cli.console import Console, print_json, printable
-from profedit.edits import sanitize, side_files
-from profedit.edits.declaration import all_steps
+from profedit.edits import side_files
 from profedit.errors import GateError, UsageError
 from profedit.io.sinks import check_writable
 from profedit.pipeline import splitting
@@ -57,7 +56,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
-    batch = _checked(arguments, console)
+    batch = _checked(arguments)
     if arguments.scheduler:
         workers = on_cluster(batch.plan, arguments.scheduler, console)
     else:
@@ -69,7 +68,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     return GateError.exit_status if statuses == {GateError.exit_status} else int(bool(statuses))
 
 
-def _checked(arguments: argparse.Namespace, console: Console) -> Batch:
+def _checked(arguments: argparse.Namespace) -> Batch:
     if not (arguments.output or arguments.combine):
         raise UsageError("no output", "give -o DIR, --combine OUT, or both")
     if arguments.jobs is not None and arguments.jobs < 1:
@@ -89,9 +88,6 @@ def _checked(arguments: argparse.Namespace, console: Console) -> Batch:
     for file in side_files.files_of(steps):
         remedy = "run profedit -i IN -o OUT for each input, or once on the combined profile"
         raise UsageError("one such file cannot serve the inputs of a batch", remedy, file=file)
-    if arguments.combine and any(step.name == sanitize.__name__ for step in all_steps(steps)):
-        problem = "each input numbers its own stand-ins, so --combine may join different names"
-        console.warn("sanitize-before-combining", f"{problem}; sanitize the combined profile")
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
     if arguments.combine:

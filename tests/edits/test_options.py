@@ -109,6 +109,26 @@ def test_a_recipe_checks_options(folder, lines, words):
 
 def test_a_batch_passes_options_on_and_notices_a_change(cli, folder):
     batch = ["batch", "in.folded", "-o", "o", "--suffix", ".folded", "-j", 1, "--sanitize"]
-    assert "may join different names" in cli(*batch, "--combine", "all.json").err
+    assert "1 done" in cli(*batch).out
     assert "1 done" in cli(*batch, "--sanitize-keep", "shop.so").out
     assert (folder / "o/in.folded").read_text() == "f (path#1:1);shop.so+0x10 300\n"
+
+
+def test_a_batch_sanitizes_what_it_combined_once(cli, folder):
+    (folder / "other.folded").write_text("f (secret.py:1) 5\nf (plan.py:1);shop.so+0x10 1\n")
+    batch = ["batch", "in.folded", "other.folded", "-j", 1, "--sanitize", "--combine"]
+    cli(*batch, "all.folded", "-o", "o", "--suffix", ".folded")
+    combined = (folder / "all.folded").read_text()
+    assert combined == "f (path#1:1);library#1+0x10 301\nf (path#2:1) 5\n"
+    assert "secret" not in (folder / "o/other.folded").read_text()
+    cli(*batch, "all.json", "--set-name", "secret plan")
+    assert "secret" not in (folder / "all.json").read_text()
+
+
+def test_a_batch_hides_spans_in_a_combined_output_without_markers(cli, folder):
+    span = {"ph": "X", "name": "secret", "pid": 1, "tid": 1, "ts": 0, "dur": 1000}
+    for name in "ab":
+        (folder / f"{name}.json").write_text(json.dumps([span]))
+    batch = ["batch", "a.json", "b.json", "-j", 1, "--sanitize", "--drop-markers"]
+    cli(*batch, "--combine", "all.folded")
+    assert (folder / "all.folded").read_text() == "marker#1 2\n"

@@ -9,13 +9,14 @@ import sys
 import traceback
 from contextlib import suppress
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 from profedit import pipeline
-from profedit.edits.declaration import DECLARED, Series, Step, all_steps
+from profedit.edits.declaration import DECLARED, Series, Stage, Step, all_steps
 from profedit.errors import ProfeditError, explain
 from profedit.notes import Notes
 from profedit.pipeline.batch.ledger import digest_of, input_digest
@@ -46,6 +47,15 @@ class Work:
         return [step for step in all_steps(steps) if not isinstance(step.run, Series)]
 
     @cached_property
+    def _early_edits(self) -> list[Step]:
+        return list(takewhile(lambda s: DECLARED[s.name].stage != Stage.SANITIZE, self._edits))
+
+    @cached_property
+    def _late_edits(self) -> list[Step]:
+        """Stand-ins are numbered per profile, so parts that had their own would mix them up."""
+        return self._edits[len(self._early_edits) :]
+
+    @cached_property
     def _last_values(self) -> dict[str, tuple[object, ...]]:
         return {step.name: step.values for step in self._edits}
 
@@ -72,7 +82,7 @@ class Work:
         if earlier and is_unchanged and not task.part:
             return Outcome("skipped", earlier.warnings, record=earlier)
         profile = pipeline.load(task.source, notes=notes, **plan.reading)
-        for step in self._edits:
+        for step in self._early_edits:
             before = len(notes.items)
             profile = pipeline.edit(profile, step, notes=notes)
             # An input's only thread is still merged, with those of the other inputs.
@@ -82,7 +92,8 @@ class Work:
         record = None
         if output:
             output.parent.mkdir(parents=True, exist_ok=True)
-            pipeline.save(profile, output, notes=notes, **plan.writing)
+            finished = pipeline.edit(profile, *self._late_edits, notes=notes)
+            pipeline.save(finished, output, notes=notes, **plan.writing)
             record = Record(plan.fingerprint, digest, digest_of(output), notes.warnings)
         elif plan.writing["strict"]:
             pipeline.refuse_warnings(notes)
@@ -103,7 +114,8 @@ class Work:
         else:
             assert self._plan.combined
             (title,) = self._last_values.get("set-name", [task.name])
-            profile = self._shrunk(profile, notes).replace(name=str(title))
+            profile = profile.replace(name=str(title))
+            profile = self._shrunk(pipeline.edit(profile, *self._late_edits, notes=notes), notes)
             options: dict[str, Any] = {**self._plan.writing, "format": None}
             pipeline.save(profile, self._plan.combined, notes=notes, **options)
         return Outcome("done", notes.items)
@@ -117,8 +129,10 @@ class Work:
     def _leave(self, profile: Profile, part: Path, notes: Notes) -> None:
         from profedit.io.sinks import open_sink
 
+        # Sanitizing tells spans from functions, and private from public, by what shrinking drops.
+        kept = profile if self._late_edits else self._shrunk(profile, notes)
         with open_sink(part) as sink:
-            pickle.dump(self._shrunk(profile, notes), sink, pickle.HIGHEST_PROTOCOL)
+            pickle.dump(kept, sink, pickle.HIGHEST_PROTOCOL)
 
 
 def _interval(profile: Profile) -> float | None:
