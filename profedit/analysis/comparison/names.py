@@ -32,6 +32,7 @@ _OF_ONE_BUILD = re.compile(
 _SUFFIX = re.compile(r" \[clone (\.[\w.$]+)\]| \((\.\w[\w.$]*)\)$")
 _OUTLINED = re.compile(r"\.(?:_omp_fn\.\d+|omp_outlined|actor|resume|destroy|cleanup)\b")
 _PLACE_IN_NAME = re.compile(r"(.*?) \(?((?:\S*/)?[^\s/()]+\.\w+)(?::\d+){1,2}\)?")
+_ADDRESS_IN_LIBRARY = re.compile(r"(\S+)[`!]0x[0-9a-fA-F]+|0x[0-9a-fA-F]+ +\((?:in )?([^()]+)\)")
 _PARAMETERS_END = re.compile(r"\)(?: const| volatile| &&?)*$")
 _LIBRARY_VERSION = re.compile(r"(?:-[\d.]+)?(\.so)(?:\.\d+)*$|(?:\.\d+)+(\.dylib)$")
 
@@ -51,6 +52,8 @@ _Bearers = dict[str, tuple[set[Identity], set[Identity]]]
 
 def identity(name: str, library: str, file: str) -> Identity:
     """Without addresses, lines, folders, versions and the compiler's suffixes."""
+    if address := _ADDRESS_IN_LIBRARY.fullmatch(name):  # as DTrace, Windows and py-spy write it
+        return identity(UNNAMED, library or address[1] or address[2], "")
     name = _OF_ONE_BUILD.sub("", _SUFFIX.sub(_outlined_part, demangle(name))) or name
     if placed := _PLACE_IN_NAME.fullmatch(name):
         name, file = placed[1], file or placed[2]

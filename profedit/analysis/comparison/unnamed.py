@@ -12,7 +12,11 @@ from profedit.notes import Notes
 
 _WORTH_A_WORD, _WORTH_A_WARNING = 0.005, 0.05
 _LOPSIDED = 0.5
-_NO_NAME = re.compile(r"\[[\w.+-]+\]|\S+\.(?:so[.\d]*|dll|dylib|exe)|wasm-function\[\d+\]|\?+")
+_BLANK = r"(?:0x[0-9a-fA-F]+|\?+|\[unknown\]|<unknown>|unknown)"
+_NO_NAME = re.compile(
+    r"\[[\w.+-]+\]|\S+\.(?:so[.\d]*|dll|dylib|exe)|wasm-function\[\d+\]"
+    rf"|(?:[\w.+-]+[`!])?{_BLANK}(?: +\(.*\)| +\[.*\]|_\[\w\])?"  # and its library
+)
 
 
 def says_nothing(name: str) -> bool:

@@ -224,7 +224,13 @@ def test_nothing_to_compare(cli, sides, tmp_path):
         compared(from_text("a 1"), from_text("a -1"))
 
 
-@pytest.mark.parametrize("unnamed", ["0x{}", "[app]", "libapp.so+0x{}", "wasm-function[1]"])
+@pytest.mark.parametrize(
+    "unnamed",
+    [
+        *("0x{}", "[app]", "libapp.so+0x{}", "wasm-function[1]", "0x{} (libapp.so)", "app`0x{}"),
+        *("app.dll!0x{}", "??? (in app)", "[unknown] (app)", "[unknown]_[k]", "<unknown>"),
+    ],
+)
 def test_mostly_unnamed_weight_is_no_pass_in_any_output(cli, sides, tmp_path, unnamed):
     first, second = unnamed.format(10), unnamed.format(20)
     paths = sides(*(f"{first} {n}\n{second} {8000 - n}\nread 2000\n" for n in (1000, 1400)))
