@@ -32,6 +32,9 @@ _REST = re.compile(_TO_THE_END, re.DOTALL)
 _SLASHED = re.compile(rf"{_TOKEN_START}{_TOKEN}+[/\\]{_TOKEN}+")
 _FILE_PLACES = (
     r"(?<= \()[^()]+?(?=(?::\d{1,9}){1,2}\)\Z)",  # f (Makefile:3)
+    rf"(?<= \()[^()]+\.(?:{_SURE_SUFFIX})(?=\)\Z)",  # f (a b.py)
+    rf"(?<=\w:)(?<!::)[\w-]+\.(?:{_SUFFIX})\Z",  # f:a.c
+    r"\A[\w.-]+\.[Rr](?:md)?(?=#\d+\Z)",  # R's a.R#3
     r"(?<= \()(?!\.\w+\.\d)[^\s()]*[^\s().]\.[a-zA-Z]\w*(?=\)\Z)",  # f (a.b)
     r"(?<=\w\()[\w$-]+\.[a-z]\w*(?=\)\Z)",  # A.f(A.b)
     r"(?<= - )[^\s:][^:]*(?=:\d{1,9}\Z)|(?<= - )\S+\.\w+\Z",  # f - Rakefile:3
@@ -46,7 +49,7 @@ _LIBRARY_PLACES = (
     r"(?<=\(in )[^()]+(?=\))",  # Apple's f (in App)
     rf"\A{_MODULE}(?=[`!][\w?~<+-])(?<!operator)",  # DTrace's app`f, and Windows' app!f
     rf"(?:(?<=\A\[)|(?<= \[))(?!0x|\d+\]){_MODULE}(?=\]\Z)",  # [app], and callgrind's f [app]
-    rf"(?<![\w.+#-]){_MODULE}\.(?:so(?:\.\d+)*|dylib|dll|exe)(?![\w.$/<(])",
+    rf"(?<![\w.+#-]){_MODULE}\.(?:so(?:\.\d+)*|dylib|dll|exe)(?:(?![\w.$/<(])|(?=_\[))",
     r"\A[\w+-]+\.(?!cold|part|isra)[a-z]+(?= ?\+ ?0x[0-9a-f]+\Z)",  # app.node+0x10
 )
 _LIBRARY = re.compile("|".join(_LIBRARY_PLACES))
@@ -55,6 +58,7 @@ _DATA_PLACES = (
     (PROCESS, re.compile(r'(?:\Aprocess \d+:")(.*)"\Z', re.DOTALL)),
     (THREAD, re.compile(r"\A[Tt]hread(?: \(\w+\)|[_ ]\d+):? +(.+)", re.DOTALL)),
     (THREAD, re.compile(r"\A\[(.+) tid=\d+\]\Z", re.DOTALL)),
+    (TEXT, re.compile(r"\[anon(?:_shmem)?:([^\]]+)\]")),  # memory that a program named
     (TEXT, re.compile(r"\ARegExp:? (.+)", re.DOTALL)),
     (TEXT, re.compile(r'(?<!operator)(?<!operator )(?<!")"(.+)"', re.DOTALL)),
     (TEXT, re.compile(r'\A(?!.*operator ?"")[^"]*"([^"]+)\Z', re.DOTALL)),
@@ -114,7 +118,7 @@ def _cleaned(name: str, provenance: Provenance, texts: Texts) -> str:
         return library_name(unnamed[1], texts) + unnamed[2]
     if name in MAPPINGS:
         return name
-    if " " in name or '"' in name or "'" in name:
+    if " " in name or '"' in name or "'" in name or "[anon" in name:
         name = _without_data(name, texts)
     is_js = provenance == Provenance.JS
     if _MAY_HOLD_PLACE.search(name):
