@@ -6,7 +6,7 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain, count, groupby, pairwise
+from itertools import count, groupby, pairwise
 from operator import itemgetter
 
 import numpy as np
@@ -48,10 +48,14 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
         weights.append(parts[1])
         return True
 
-    lines, bad_lines, number = Lines(source.chunks()), BadLines(options, _REMEDY), 0
-    for number, line in enumerate(chain.from_iterable(lines.blocks()), 1):
-        if not add(line):
-            bad_lines.add(number, line, _PROBLEM)
+    lines = Lines(source.chunks(), may_be_packed=not source.is_plain_file())
+    bad_lines, number = BadLines(options, _REMEDY), 0
+    for block in lines.blocks():
+        lines.expect(len(block))
+        for at, line in enumerate(block, number + 1):
+            if not add(line):
+                bad_lines.add(at, line, _PROBLEM)
+        number += len(block)
     if not add(lines.unterminated):
         if weights and not has_bare_return(lines.unterminated):
             report_cut(number + 1, notes)

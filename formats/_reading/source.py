@@ -42,6 +42,13 @@ class Source:
                 self._whole += chunk
         return self._whole
 
+    def is_plain_file(self) -> bool:
+        """Whether `path` holds the content as it is, not packed."""
+        if self.path is None or not self.path.is_file():
+            return False
+        with self.path.open("rb") as file:
+            return file.read(len(self.head)) == self.head
+
     def json_object(self) -> dict[str, Any]:
         """The top-level members, still unparsed, or none if this is no JSON object."""
         return self._members

@@ -12,17 +12,17 @@ from profedit.limits import ANY_RATIO_UP_TO
 from profedit.notes import Notes, counted
 
 _BLOCK_SIZE = 1 << 17
-_SHORT_LINE = 32
+_MANY_RECORDS = 1000
 _NOT_ON_A_LINE = re.compile(r"[\x00-\x1f]")
 
 
 class Lines:
     """Lines as bytes, which is faster than text when few of them are distinct."""
 
-    def __init__(self, chunks: Iterator[bytes]) -> None:
+    def __init__(self, chunks: Iterator[bytes], *, may_be_packed: bool) -> None:
         self._chunks = chunks
         self._ahead: deque[bytes] = deque()
-        self._may_read_ahead = ANY_RATIO_UP_TO
+        self._may_read_ahead = ANY_RATIO_UP_TO if may_be_packed else -1
         self.unterminated = b""
         """Once the blocks are exhausted, what followed the last line end."""
 
@@ -32,8 +32,6 @@ class Lines:
         mark = BOM_UTF8
         for stream in map(BytesIO, iter(self._next_chunk, None)):
             while lines := stream.readlines(_BLOCK_SIZE):
-                if len(lines) * _SHORT_LINE > _BLOCK_SIZE:
-                    self._read_ahead()
                 rest = [] if lines[-1].endswith(b"\n") else [lines.pop()]
                 if lines:
                     lines[0] = b"".join([*pieces, lines[0]]).removeprefix(mark)
@@ -45,8 +43,10 @@ class Lines:
     def _next_chunk(self) -> bytes | None:
         return self._ahead.popleft() if self._ahead else next(self._chunks, None)
 
-    def _read_ahead(self) -> None:
-        """Short lines are slow to parse, so let unpacking meet its limits before that is done."""
+    def expect(self, records_per_block: int) -> None:
+        """Short records are slow to parse, so let unpacking run ahead and meet its limits first."""
+        if records_per_block < _MANY_RECORDS:
+            return
         while self._may_read_ahead >= 0 and (chunk := next(self._chunks, None)) is not None:
             self._ahead.append(chunk)
             self._may_read_ahead -= len(chunk)

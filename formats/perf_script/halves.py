@@ -20,8 +20,9 @@ _RECORD = re.compile(rb"\n\r?\n(.+\n)")
 def scan(source: Source, options: ReadOptions, notes: Notes) -> Scanner:
     has_times = has_perf_times(source)
     scanner, path = Scanner(options, has_times), source.path
-    if path is None or not (middle := _middle(path, source.head)):
-        scanner.finish(scanner.scan(source.chunks()), notes)
+    is_plain = source.is_plain_file()
+    if path is None or not is_plain or not (middle := _middle(path)):
+        scanner.finish(scanner.scan(source.chunks(), may_be_packed=not is_plain), notes)
         return scanner
 
     def second_half(notes: Notes) -> tuple[Scanner, bytes]:
@@ -37,13 +38,11 @@ def scan(source: Source, options: ReadOptions, notes: Notes) -> Scanner:
     return scanner
 
 
-def _middle(path: Path, head: bytes) -> int | None:
+def _middle(path: Path) -> int | None:
     """Where a sample starts, about halfway."""
-    if not path.is_file() or (start := path.stat().st_size // 2) < second_core.WORTH_A_PROCESS:
+    if (start := path.stat().st_size // 2) < second_core.WORTH_A_PROCESS:
         return None
     with path.open("rb") as file:
-        if file.read(len(head)) != head:
-            return None
         file.seek(start)
         found = _RECORD.search(file.read(_CHUNK_SIZE))
     return start + found.start(1) if found and USUAL_HEADER.fullmatch(found[1]) else None

@@ -63,11 +63,14 @@ class Scanner:
         self._known: dict[bytes, int] = {}
         self._has_bare_headers = False
 
-    def scan(self, chunks: Iterator[bytes]) -> bytes:
+    def scan(self, chunks: Iterator[bytes], *, may_be_packed: bool = False) -> bytes:
         """Take the terminated lines, and return the rest."""
-        lines = Lines(chunks)
+        lines = Lines(chunks, may_be_packed=may_be_packed)
         for block in lines.blocks():
+            before = len(self.track) + len(self.side_band)
             self._scan_block(block)
+            records = len(self.track) + len(self.side_band) - before
+            lines.expect(max(records, len(block) // 4))
         self._known.clear()
         return lines.unterminated
 

@@ -1,12 +1,12 @@
 """Broken lines, bare CRs and floods of short lines, in each text format."""
 
 import gzip
+from itertools import islice
 
 import pytest
 
 from profedit.errors import InputError
-from profedit.formats import folded as folded_format
-from profedit.formats.perf_script.scanner import Scanner
+from profedit.formats._reading.text_lines import Lines
 from profedit.limits import LimitError
 from support import folded
 from support.command import assert_one_error
@@ -62,10 +62,15 @@ def test_bare_returns_are_named(text, end, skip):
         load_text(text.replace("\n", "\r") + end, skip_bad_lines=skip)
 
 
-@pytest.mark.parametrize("line", [b"a;b 1\n", b"a 1 1.0: e:\n"])
-def test_short_lines_meet_the_size_limit_before_they_are_parsed(line, monkeypatch):
+@pytest.mark.parametrize("line", ["a;b 1\n", "main;" * 20 + "b 1\n", HEADER, HEADER[:-1] + DRAW])
+def test_short_lines_meet_the_size_limit_before_most_are_parsed(line, monkeypatch):
     monkeypatch.setenv("PROFEDIT_MAX_UNPACKED_SIZE", "40M")
-    monkeypatch.setattr(folded_format, "folded_parts", lambda _: pytest.fail("parsed"))
-    monkeypatch.setattr(Scanner, "_scan_block", lambda *_: pytest.fail("parsed"))
+    blocks = Lines.blocks
+
+    def only_a_few(lines):
+        yield from islice(blocks(lines), 3)
+        pytest.fail("the limit was not met")
+
+    monkeypatch.setattr(Lines, "blocks", only_a_few)
     with pytest.raises(LimitError):
-        load_text(gzip.compress(line * 100_000) * 100)
+        load_text(gzip.compress(line.encode() * (10**6 // len(line))) * 50)
