@@ -26,9 +26,20 @@ def open_addresses(profile: Profile) -> dict[int, dict[int, Detail]]:
         lacking = best < Detail.LINES
         # A merged profile can hold one address both with and without symbols.
         lacking[slot[(detail[rows] == Detail.NOTHING) & (frames.inline_depth[rows] == 0)]] = True
+        if profile.origin.format == "perf-script":
+            misnamed = slot[_named_after_their_caller(profile, rows, slot)]
+            lacking[misnamed], best[misnamed] = True, Detail.NAME
         details = map(Detail, best[lacking].tolist())
         found[library] = dict(zip(addresses[lacking].tolist(), details, strict=True))
     return found
+
+
+def _named_after_their_caller(profile: Profile, rows: Ints, slot: Ints) -> Mask:
+    """perf may give an inlined frame the name of the function that holds it."""
+    frames = profile.frames
+    key = slot * len(profile.strings) + profile.funcs.name[frames.func[rows]]
+    is_inlined = frames.inline_depth[rows] > 0
+    return np.asarray(is_inlined & np.isin(key, key[~is_inlined]))
 
 
 def apply_answers(profile: Profile, answers: Mapping[int, Answers]) -> Profile:

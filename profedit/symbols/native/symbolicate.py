@@ -17,6 +17,7 @@ from profedit.symbols.native.cache import DEFAULT_SIZE, Cache
 from profedit.symbols.native.files import Contents, Context
 from profedit.symbols.native.marker_names import follow_functions
 from profedit.symbols.native.rebase import make_relative
+from profedit.symbols.native.repeats import without_repeats
 from profedit.symbols.native.report import report
 from profedit.symbols.native.sources.finder import Finder, Found
 from profedit.symbols.native.sources.places import Places
@@ -65,6 +66,7 @@ def symbolicate(
     for url in servers:
         _ask_server(Server(url, web), profile, search, notes)
 
+    profile = without_repeats(profile, search.answers, notes)
     profile = follow_functions(profile, apply_answers(profile, search.answers))
     complete = not unnamed_frames(profile).any()
     report(profile, search.sources, search.obstacles, notes)
