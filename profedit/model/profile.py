@@ -56,6 +56,8 @@ class Origin(NamedTuple):
     """The files that it was read from, beside which its symbols may lie."""
     names_only: bool = False
     """Its format gives no named frame a library, so nothing tells which frames are native."""
+    span_names: frozenset[str] | None = None
+    """After a merge of traces with other profiles, the functions that were the traces' spans."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,6 +11,7 @@ from profedit.model.concatenation import concatenate
 from profedit.model.profile import Json
 from profedit.model.selection import first_time_unit, in_one_time_unit
 from profedit.model.shifting import shift_thread
+from profedit.model.span_names import merged_span_names
 from profedit.model.tables import SAMPLE_COUNT
 from profedit.model.timing import profile_range
 from profedit.notes import Notes, counted
@@ -27,6 +28,7 @@ _CPU_TIME_IN_NS = {"ns": 1.0, "µs": 1e3}
 
 def combine(profiles: Sequence[Profile], names: Sequence[str], notes: Notes) -> Profile:
     """`names` say which input a message is about."""
+    span_names = merged_span_names(profiles)
     unit = first_time_unit(thread for profile in profiles for thread in profile.threads)
     profiles = [in_one_time_unit(profile, notes, unit) for profile in profiles]
     check_weights(profiles, names, notes)
@@ -45,7 +47,8 @@ def combine(profiles: Sequence[Profile], names: Sequence[str], notes: Notes) -> 
         name=" + ".join(titles) if len(titles) <= 3 else counted(len(profiles), "profile"),
         start_time=start_time,
         origin=profiles[0].origin._replace(
-            paths=tuple(q for p in profiles for q in p.origin.paths)
+            paths=tuple(q for p in profiles for q in p.origin.paths),
+            span_names=span_names,
         ),
         interval=min(profile.interval for profile in profiles),
         symbolicated=all(states) if states else None,

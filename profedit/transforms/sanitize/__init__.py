@@ -91,7 +91,7 @@ class _Rewriting:
             visible_threads=old.visible_threads,
             selected_threads=old.selected_threads,
             meta=meta,
-            origin=old.origin,
+            origin=old.origin._replace(span_names=old.origin.span_names and frozenset()),
         )
 
     def _strings(self, rows: Ints, clean: Callable[[str], str]) -> Ints:

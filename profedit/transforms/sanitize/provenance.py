@@ -9,7 +9,7 @@ import numpy as np
 from profedit.model import NONE, Profile, ResourceKind
 from profedit.model.columns import Ints, Mask, follow
 from profedit.model.forest import nearest
-from profedit.model.tables import DURATION
+from profedit.model.span_names import is_made_of_spans
 
 
 class Provenance(IntEnum):
@@ -44,13 +44,13 @@ def provenances(profile: Profile) -> Ints:
 
 def _of_spans(profile: Profile) -> Mask:
     """A trace without samples gets its stacks from its spans, which are its markers too."""
-    threads = profile.threads
-    if profile.origin.format == "chrome" and all(t.samples.measure == DURATION for t in threads):
+    if is_made_of_spans(profile):
         return np.ones(len(profile.funcs), bool)
-    is_marker = np.zeros(len(profile.strings), bool)
-    for thread in threads:
-        is_marker[thread.markers.name] = True
-    return np.asarray(is_marker[profile.funcs.name])
+    names = profile.origin.span_names or ()
+    is_span = np.array([text in names for text in profile.strings], bool)
+    for thread in profile.threads:
+        is_span[thread.markers.name] = True
+    return np.asarray(is_span[profile.funcs.name])
 
 
 def _in_command_lines(profile: Profile) -> Mask:

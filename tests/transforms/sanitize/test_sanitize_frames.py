@@ -148,3 +148,20 @@ def test_finding_a_host_does_not_try_all_that_share_its_first_word():
         identities.add(f"www.site{number}.example", HOST)
     assert list(identities.find(Counting("at www.site7.example"))) == [(3, 20, HOST)]
     assert 0 < len(tried) <= 3
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_spans_go_and_functions_stay_in_a_merge_of_both(tmp_path, order):
+    span = {"ph": "X", "name": "zq", "pid": 1, "tid": 1, "ts": 0, "dur": 1000}
+    (tmp_path / "trace.json").write_text(json.dumps([span]))
+    sampled = {"type": "sampled", "unit": "milliseconds", "samples": [[0]], "weights": [1]}
+    speedscope = {
+        "$schema": "https://www.speedscope.app/file-format-schema.json",
+        "shared": {"frames": [{"name": "pay_invoice"}]},
+        "profiles": [sampled | {"name": "main", "startValue": 0, "endValue": 1}],
+    }
+    (tmp_path / "sampled.json").write_text(json.dumps(speedscope))
+    parts = [profedit.load(tmp_path / name) for name in ("trace.json", "sampled.json")[::order]]
+    merged = profedit.merge([profedit.merge(parts), parts[0]])
+    result = profedit.edit(merged, edits.drop_markers(), edits.sanitize())
+    assert {result.strings[row] for row in result.funcs.name} == {"marker#1", "pay_invoice"}
