@@ -24,7 +24,7 @@ _REMARK = re.compile(
     rb"|Kernel address maps \(|Check /proc/sys/kernel/kptr_restrict|As no suitable kallsyms"
     rb"|If some relocation was applied|Samples in kernel modules can't|can't be resolved\.$"
 )
-_GLUED_MESSAGE = re.compile(rb"(?:Warning:|, continuing without symbols|a debug package\?)\s*$")
+_MESSAGE_ENDS = (b"Warning:", b", continuing without symbols", b"a debug package?")
 _FIELD = (
     rb" (?:ABI:\d+ |ilen: \d|insn:(?: |$)|\t IPC: \d)"
     rb"| \S+/[MP-]N?/[X-]/[A-]/\d"  # a branch stack
@@ -52,7 +52,7 @@ def tells_of_loss(message: bytes) -> bool:
 
 def ends_in_message(line: bytes) -> bool:
     """Standard output is buffered and standard error is not, so `2>&1` can cut into a line."""
-    return _GLUED_MESSAGE.search(line) is not None
+    return line.rstrip().endswith(_MESSAGE_ENDS)
 
 
 def is_fields(line: bytes) -> bool:

@@ -173,11 +173,8 @@ class Scanner:
         if not line.startswith(b"\t") and asides.is_message(line):
             self.messages[line.strip()] += 1
             return SKIPPED
-        if (
-            (self.track or self.frames)
-            and not self._has_bare_period(line)
-            and asides.is_fields(line)
-        ):
+        may_be_fields = line.startswith(b" ") and (self.track or self.frames)
+        if may_be_fields and not self._has_bare_period(line) and asides.is_fields(line):
             self.with_arguments += 1
             return BLANK
         return _BAD if asides.ends_in_message(line) else None
