@@ -15,6 +15,7 @@ from profedit.formats._reading.source import Source
 from profedit.formats._reading.text_detection import is_folded, is_perf_script
 from profedit.formats._shared.declaration import Companion, Format, Holds, Needs
 from profedit.formats.jprof.layout import is_jprof, map_beside
+from profedit.formats.perf_data import main_file_in
 from profedit.formats.pprof import is_pprof
 
 _TRACKS = Holds.THREADS | Holds.EVENTS | Holds.ROWS
@@ -29,7 +30,8 @@ FORMATS = (
     Format("jslb", "Firefox Profiler, binary (JsonSlabs)", "formats/firefox.md", detection.is_jslb,
            ".firefox.jslb", ".firefox.jslb", (".jslb",), "a processed profile", _PROCESSED),
     Format("perf-data", "perf.data of Linux perf or simpleperf", "formats/perf-data.md",
-           detection.is_perf_data, ".perf_data.reader"),
+           detection.is_perf_data, ".perf_data.reader", needs=Needs.UNWINDER,
+           main_file_in=main_file_in),
     Format("simpleperf", "simpleperf report-sample --protobuf", "formats/android.md",
            detection.is_simpleperf, ".simpleperf.reader", ".simpleperf.writer", (".trace",),
            "a simpleperf trace", _TIMELINE | Holds.ADDRESSES | Holds.PERIOD),
@@ -108,3 +110,8 @@ def is_companion(name: str) -> bool:
 def companions_of(path: Path) -> list[Path]:
     """The files that would be read with this one, whichever format it turns out to have."""
     return [companion.of(path) for companion in _COMPANIONS]
+
+
+def recording_in(folder: Path) -> Path | None:
+    """The file to read, if the folder is one recording rather than a collection of them."""
+    return next(filter(None, (f.main_file_in(folder) for f in FORMATS if f.main_file_in)), None)

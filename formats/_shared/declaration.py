@@ -44,6 +44,8 @@ class Needs(Flag):
     NOTHING = 0
     EXECUTABLE_SYMBOLS = auto()
     """Its addresses are named from `--executable`."""
+    UNWINDER = auto()
+    """Its stacks may be raw memory."""
 
 
 class Companion(NamedTuple):
@@ -70,3 +72,5 @@ class Format(NamedTuple):
     companions: tuple[Companion, ...] = ()
     names_only: bool = False
     """It gives no named frame a library, so nothing tells which frames are native."""
+    main_file_in: Callable[[Path], Path | None] | None = None
+    """For a recording that can be a folder: the file to read, if the folder is one."""

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from profedit.model.raw_stacks import MakeUnwinder
 
 
 class ReadOptions(NamedTuple):
@@ -12,6 +15,7 @@ class ReadOptions(NamedTuple):
     """The program that a jprof log is of."""
     skip_bad_lines: bool = False
     """Read a text format past the lines that are broken, with a warning."""
+    unwinder: MakeUnwinder | None = None
 
 
 class WriteOptions(NamedTuple):

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profedit.formats.perf_data.container import Feature, Recording
 from profedit.formats.perf_data.features import build_ids
 from profedit.formats.perf_data.linux import KERNEL_PATH
 from profedit.formats.perf_data.mappings import Mapping
+from profedit.formats.perf_data.recording import Feature, Recording
 from profedit.formats.perf_data.stored_symbols import FileType, StoredFile, stored_files
-from profedit.model import NONE, Builder
+from profedit.model import NONE, Builder, raw_stacks
 from profedit.model.columns import Addresses, Ints, Mask
 from profedit.model.demangle import demangle
 from profedit.model.libraries import elf_library
@@ -74,6 +74,12 @@ class Android:
             return File(path, Code.DEX), file_start
         segment_start = mapping.start if stored.offset is None else file_start + stored.offset
         return File(path, Code.NATIVE), segment_start - stored.min_vaddr
+
+    def code(self, mapping: Mapping) -> raw_stacks.Code:
+        if mapping.is_jit:
+            return raw_stacks.Code(None)
+        library = elf_library(mapping.path, self._build_ids.get(mapping.path, b""), "file-offset")
+        return raw_stacks.Code(library, mapping.start - mapping.offset)
 
     def add_frames(
         self, builder: Builder, files: list[File], file: Ints, address: Addresses

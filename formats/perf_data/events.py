@@ -65,7 +65,8 @@ class Event:
     has_trailer: bool
     """Whether other records than samples end in a thread, a time and an id."""
     branch_flags: int
-    user_registers: int
+    user_registers: tuple[int, ...]
+    """The numbers of those that each sample has."""
 
     @property
     def head(self) -> dict[Field, int]:
@@ -100,5 +101,5 @@ def read_attribute(attribute: bytes, ids: bytes) -> Event:
         read_format=read_format,
         has_trailer=bool(flags >> 18 & 1),
         branch_flags=branch_flags,
-        user_registers=registers.bit_count(),
+        user_registers=tuple(bit for bit in range(64) if registers >> bit & 1),
     )

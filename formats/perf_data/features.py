@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from profedit.errors import InputError
-from profedit.formats.perf_data.container import Feature, Kind, Recording
+import re
+
+from profedit.formats.perf_data.recording import Feature, Kind, Recording
 from profedit.formats.perf_data.unpacking import sized_items, text_at, unpack
-from profedit.model.validation import DAMAGED
 
 _HAS_ID_SIZE = 1 << 15
 _NAME_UPDATE = 2
@@ -17,15 +17,8 @@ def meta_info(recording: Recording) -> dict[str, str]:
 
 
 def complete_events(recording: Recording) -> None:
-    """Give the events the names and further ids that the recording holds elsewhere."""
+    """Give the events the names that the recording holds elsewhere."""
     events = recording.events
-    for record in recording.of_kind(Kind.EVENT_IDS):
-        for at in range(8, len(record.body), 16):
-            row, event_id = record.unpack("<2Q", at)
-            if row >= len(events):
-                problem = f"{row} is not one of the {len(events)} events"
-                raise InputError(problem, DAMAGED, place=record.place)
-            events[row].ids.append(event_id)
     for record in recording.of_kind(Kind.EVENT_UPDATE):
         what, event_id = record.unpack("<2Q")
         for event in events:
@@ -68,3 +61,11 @@ def clock_start(recording: Recording) -> float:
         wall, own = unpack("<2Q", section, 8, "the clock")
         return float(wall - own) / 1e6
     return 0.0
+
+
+def branch_limit(recording: Recording) -> int | None:
+    """How many branches the processor remembers."""
+    section = recording.features.get(Feature.PROCESSOR_LIMITS, b"")[4:]
+    words = [text_at(word, 0) for word in sized_items(section, "the processor's limits")]
+    limit = dict(zip(words[::2], words[1::2], strict=False)).get("branches", "")
+    return int(limit) if re.fullmatch("[0-9]{1,6}", limit) else None

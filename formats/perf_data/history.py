@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from profedit.formats.perf_data.container import Kind, Record, Recording
 from profedit.formats.perf_data.events import Field
 from profedit.formats.perf_data.mappings import AddressSpace, read_mapping
+from profedit.formats.perf_data.recording import Kind, Record, Recording
 from profedit.formats.perf_data.unpacking import text_at
 from profedit.model import NONE
 from profedit.model.chains import groups
@@ -19,6 +19,7 @@ from profedit.model.columns import Ints
 _EXEC = 1 << 13
 _SYNTHESIZED_FORK = 1 << 13
 _KERNEL_MODE = 1
+_HOLDS_DATA = 1 << 13
 _LAST_MOMENT = 2**63 - 1
 
 
@@ -36,6 +37,8 @@ class Track:
     tid: int
     is_main: bool
     name: str | None = None
+    start: int = 0
+    """The moment of its fork or exec."""
     rows: list[Ints] = field(default_factory=list)
 
 
@@ -81,12 +84,14 @@ class History:
         self._records: list[tuple[int, Record]] = []
         # simpleperf sorts its records itself; perf writes each core's in turn.
         is_timed = all(Field.TIME in event.trailer for event in recording.events)
-        is_timed &= not recording.is_simpleperf
+        is_timed &= (is_linux := not recording.is_simpleperf)
         trailers = Trailers(recording)
         for record in recording.of_kind(Kind.MMAP, Kind.MMAP2, Kind.COMM, Kind.FORK):
-            if record.kind in (Kind.MMAP, Kind.MMAP2) and record.misc & 7 == _KERNEL_MODE:
+            is_mapping = record.kind in (Kind.MMAP, Kind.MMAP2)
+            if is_mapping and record.misc & 7 == _KERNEL_MODE:
                 self.kernel.add(read_mapping(record))
-            else:
+            # For simpleperf, interpreted Java runs in mappings that are not executable.
+            elif not (is_mapping and record.misc & _HOLDS_DATA and is_linux):
                 moment = trailers.read(record, Field.TIME) if is_timed else record.offset
                 self._records.append((moment or 0, record))
         self._records.sort(key=lambda pair: pair[0])
@@ -111,14 +116,14 @@ class History:
                     inherits = not record.misc & _SYNTHESIZED_FORK
                     self._start_process(pid, self._process(parent_pid) if inherits else None)
                 parent = self._threads.get(parent_tid)
-                self._name(self._start_thread(pid, tid), parent.name if parent else None)
+                self._name(self._start_thread(pid, tid, moment), parent.name if parent else None)
             elif record.kind == Kind.COMM:
                 pid, tid = record.unpack("<2i")
                 if record.misc & _EXEC:
                     self._settle_thread(tid, moment)
                     settle(pid, moment)
                     self._start_process(pid, None)
-                    self._start_thread(pid, tid)
+                    self._start_thread(pid, tid, moment)
                 self._name(self._thread(pid, tid), text_at(record.body, 8))
             else:
                 mapping = read_mapping(record)
@@ -144,9 +149,11 @@ class History:
         self._processes[pid] = Process(str(pid), AddressSpace(parent.space if parent else None))
         return self._processes[pid]
 
-    def _start_thread(self, pid: int, tid: int) -> Track:
+    def _start_thread(self, pid: int, tid: int, moment: int = 0) -> Track:
         name = "swapper" if tid == 0 else None
-        self._threads[tid] = track = Track(self._process(pid), tid, pid == tid != NONE, name)
+        self._threads[tid] = track = Track(
+            self._process(pid), tid, pid == tid != NONE, name, moment
+        )
         self.tracks.append(track)
         return track
 

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profedit.formats.perf_data.container import Feature, Kind, Recording
 from profedit.formats.perf_data.features import build_ids
 from profedit.formats.perf_data.mappings import AddressSpace, Mapping
+from profedit.formats.perf_data.recording import Feature, Kind, Recording
 from profedit.formats.perf_data.unpacking import text_at
 from profedit.model import NONE, Builder, Category, Library
 from profedit.model.columns import Addresses, Ints
 from profedit.model.libraries import elf_library
 from profedit.model.profile import JIT, KERNEL
+from profedit.model.raw_stacks import Code, Identified
 from profedit.model.tables import Frames, Funcs
 
 KERNEL_PATH = "[kernel.kallsyms]"
@@ -43,6 +44,7 @@ class Linux:
     def __init__(self, recording: Recording, kernel: AddressSpace) -> None:
         self._build_ids = build_ids(recording)
         self._arch = recording.text(Feature.ARCH) or None
+        self.identified: Identified = {}
         self._generated: set[Mapping] = set()
         for record in recording.of_kind(Kind.KSYMBOL):  # BPF programs and trampolines
             start, size, _, flags = record.unpack("<QI2H")
@@ -56,8 +58,7 @@ class Linux:
             name = mapping.path if mapping else "[unknown]"
             return File(None, KERNEL if in_kernel else None, name), 0
         path = KERNEL_PATH if mapping.path.startswith(KERNEL_PATH) else mapping.path
-        build_id = mapping.build_id or self._build_ids.get(path, b"")
-        library = elf_library(path, build_id)._replace(arch=self._arch)
+        library = self._library(path, mapping)
         if path == KERNEL_PATH:
             # The path ends in a symbol, and the offset is its address in this boot, if known.
             if not mapping.offset:
@@ -67,7 +68,20 @@ class Linux:
             return File(library, KERNEL), mapping.start
         if path.startswith(_ANONYMOUS):
             return File(elf_library(f"/tmp/perf-{mapping.pid}.map", addresses="virtual"), JIT), 0
-        return File(library._replace(addresses="file-offset")), mapping.start - mapping.offset
+        library = library._replace(addresses="file-offset")
+        return File(
+            self.identified.get((library, mapping.inode), library)
+        ), mapping.start - mapping.offset
+
+    def code(self, mapping: Mapping) -> Code:
+        if mapping.path.startswith(_ANONYMOUS):
+            return Code(None)
+        library = self._library(mapping.path, mapping)._replace(addresses="file-offset")
+        return Code(library, mapping.start - mapping.offset, mapping.inode)
+
+    def _library(self, path: str, mapping: Mapping) -> Library:
+        build_id = mapping.build_id or self._build_ids.get(path, b"")
+        return elf_library(path, build_id)._replace(arch=self._arch)
 
     @staticmethod
     def add_frames(builder: Builder, files: list[File], file: Ints, address: Addresses) -> None:

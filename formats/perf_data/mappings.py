@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
-from profedit.formats.perf_data.container import Kind, Record
+from profedit.formats.perf_data.recording import Kind, Record
 from profedit.formats.perf_data.unpacking import text_at
 from profedit.model.columns import Addresses
 
@@ -24,6 +24,7 @@ class Mapping(NamedTuple):
     path: str
     build_id: bytes = b""
     is_jit: bool = False
+    inode: int = 0
 
 
 class Span(NamedTuple):
@@ -41,19 +42,36 @@ def read_mapping(record: Record) -> Mapping:
     if record.kind == Kind.MMAP:
         return Mapping(pid, start, end, offset, text_at(body, 32))
     is_jit = bool(record.unpack("<I", 56)[0] & _JIT_PROTECTION)
-    build_id = body[36:56][: body[32]] if record.misc & _HAS_BUILD_ID else b""
-    return Mapping(pid, start, end, offset, text_at(body, 64), build_id, is_jit)
+    has_id = record.misc & _HAS_BUILD_ID
+    build_id, inode = (body[36:56][: body[32]], 0) if has_id else (b"", record.unpack("<Q", 40)[0])
+    return Mapping(pid, start, end, offset, text_at(body, 64), build_id, is_jit, inode)
 
 
 class AddressSpace:
     def __init__(self, parent: AddressSpace | None = None) -> None:
         self._spans: list[Span] = list(parent._spans) if parent else []
+        self._view: AddressSpace | None = None
+
+    def view(self) -> AddressSpace:
+        """It keeps what is mapped now. It is the same object until some of that is replaced."""
+        if not self._view:
+            self._view = AddressSpace()
+            self._view._spans = self._spans
+        return self._view
+
+    def mapping_at(self, address: int) -> Mapping | None:
+        row = bisect_right(self._spans, address, key=_END)
+        is_inside = row < len(self._spans) and self._spans[row].start <= address
+        return self._spans[row].mapping if is_inside else None
 
     def add(self, mapping: Mapping) -> None:
         spans, (_, start, end, *_) = self._spans, mapping
         if start >= end:
             return
         first, last = bisect_right(spans, start, key=_END), bisect_left(spans, end, key=_START)
+        if first < last and self._view:
+            spans, self._view = list(spans), None
+            self._spans = spans
         new = [Span(start, end, mapping)]
         if first < last and spans[first].start < start:
             new.insert(0, spans[first]._replace(end=start))

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 
 from profedit.formats.perf_data import features
-from profedit.formats.perf_data.container import Kind, Recording
+from profedit.formats.perf_data.recording import Kind, Recording
 from profedit.notes import Notes, counted
 
 _DROPPED_BY_FILTER = 1 << 15
@@ -19,10 +19,6 @@ def report_omissions(recording: Recording, samples: int, notes: Notes) -> None:
         notes.warn("throttled", f"{problem}; record at a lower frequency", throttled)
     if recording.of_kind(Kind.HARDWARE_TRACE):
         notes.warn("trace-dropped", "its hardware trace was left out; `perf script` can decode it")
-    switches = len(recording.of_kind(Kind.SWITCH, Kind.SWITCH_CPU_WIDE))
-    if switches and not recording.is_simpleperf:
-        message = f"left out {counted(switches, 'context switch', 'context switches')}"
-        notes.info("switches-dropped", message, switches)
     if not samples:
         notes.warn("no-samples", "the recording holds no samples")
 

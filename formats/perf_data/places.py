@@ -7,11 +7,13 @@ from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
+from profedit.formats.perf_data.callers import Callers
 from profedit.formats.perf_data.mappings import AddressSpace, Mapping
 from profedit.formats.perf_data.samples import Columns, read_chains
 from profedit.model.columns import Addresses, Ints
 from profedit.model.compaction import first_equal_cells
 from profedit.model.forest import first_equal
+from profedit.model.raw_stacks import Code
 
 _BATCH = 8192
 """Samples at a time, which keeps the working columns small."""
@@ -27,20 +29,31 @@ class Dialect(Protocol[File]):
     def place(self, mapping: Mapping | None, in_kernel: bool) -> tuple[File, int]:
         """The file, and what to take from an address in memory to get its address there."""
 
+    def code(self, mapping: Mapping) -> Code:
+        """For the unwinder."""
+
 
 class Places(Generic[File]):
     """Collects the chain of every sample, as rows of a table of places."""
 
     def __init__(
-        self, words: Ints, samples: Columns, kernel: AddressSpace, dialect: Dialect[File]
+        self,
+        words: Ints,
+        samples: Columns,
+        callers: Callers,
+        kernel: AddressSpace,
+        dialect: Dialect[File],
     ) -> None:
         self._words, self._samples, self._kernel, self._dialect = words, samples, kernel, dialect
+        self._callers = callers
         self._files: dict[File, int] = {}
         self._placed: dict[tuple[Mapping | None, bool], tuple[int, int]] = {}
         self._file_rows = [np.empty(0, np.int32)]
         self._addresses = [np.empty(0, np.uint64)]
         self._place_count = self._entry_count = 0
-        self._entries = np.empty(int(samples.depth.sum()) + len(samples.depth), np.int32)
+        self._entries = np.empty(
+            int(samples.depth.sum()) + len(samples.depth) + callers.entries(), np.int32
+        )
         self.starts = np.zeros(len(samples.depth), np.int64)
         self.lengths = np.zeros(len(samples.depth), np.int64)
 
@@ -48,6 +61,7 @@ class Places(Generic[File]):
         for first in range(0, len(rows), _BATCH):
             batch = rows[first : first + _BATCH]
             chains = read_chains(self._words, self._samples, batch, self._dialect.callers_moved)
+            chains = self._callers.joined(chains, batch)
             self.lengths[batch] = chains.lengths
             self.starts[batch] = self._entry_count + np.cumsum(chains.lengths) - chains.lengths
             entries = self._entries[self._entry_count :][: len(chains.address)]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,47 +12,36 @@ from profedit.formats._reading.periods import OFF_CPU, SUMMED_OFF_CPU, SWITCH_EV
 from profedit.formats._reading.source import Source
 from profedit.formats._shared.options import ReadOptions
 from profedit.formats.perf_data import features
-from profedit.formats.perf_data.android import Android
-from profedit.formats.perf_data.container import Feature, Kind, Recording, read_container
+from profedit.formats.perf_data.container import read_container
 from profedit.formats.perf_data.events import Event, Field
-from profedit.formats.perf_data.history import History, Track, Trailers
-from profedit.formats.perf_data.linux import Linux
+from profedit.formats.perf_data.history import History, Track
 from profedit.formats.perf_data.omissions import report_omissions
-from profedit.formats.perf_data.places import Places
-from profedit.formats.perf_data.samples import Columns, read_samples, words_of
+from profedit.formats.perf_data.recording import Feature, Recording
+from profedit.formats.perf_data.samples import Columns, read_samples
+from profedit.formats.perf_data.stacks import read_stacks
+from profedit.formats.perf_data.store import Store
+from profedit.formats.perf_data.switches import off_cpu_markers, switches_by_thread, wake_ups
 from profedit.model import Builder, Measure, Profile, Samples, Thread
-from profedit.model.chains import add_chains, groups
+from profedit.model.chains import groups
 from profedit.model.columns import Ints
 from profedit.model.libraries import unnamed_frames
 from profedit.model.tables import PERIOD, SAMPLE_COUNT
-from profedit.notes import Notes
+from profedit.notes import Notes, counted
 
-_SWITCH_OUT = 1 << 13
+_SWITCH_COUNTERS = ("context-switches", "cs")
 
 
 def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
-    recording = read_container(source.read(), notes)
-    features.complete_events(recording)
-    samples = read_samples(recording, notes)
-    report_omissions(recording, len(samples.offset), notes)
     builder = Builder()
-    history = History(recording, samples.pid, samples.tid, samples.offset, samples.time)
-    stack = _stacks(builder, recording, samples, history, options, notes)
-
+    with Store() as store:
+        recording = read_container(source, store, notes)
+        features.complete_events(recording)
+        samples = read_samples(recording, notes)
+        report_omissions(recording, len(samples.position), notes)
+        history = History(recording, samples.pid, samples.tid, samples.position, samples.time)
+        stack = read_stacks(builder, recording, store, samples, history, options, notes)
+    by_event = _threads(builder, recording, samples, history.tracks, stack, notes)
     info = features.meta_info(recording)
-    wake_ups = _wake_ups(recording) if info.get("trace_offcpu") == "true" else None
-    by_event, waits = defaultdict(list), Waits()
-    for track in history.tracks:
-        rows = np.concatenate(track.rows)
-        for row, own in groups(samples.event[rows]).items():
-            event, period = recording.events[row], samples.period[rows[own]]
-            if wake_ups is not None and event.name.startswith(SWITCH_EVENT):
-                times = samples.time[rows]
-                period = waits.lengths(times[own], times, wake_ups[track.tid])
-                event = replace(event, name=OFF_CPU, is_clock=True)
-            own = rows[own]
-            by_event[row].append(_thread(track, event, stack[own], samples.time[own], period))
-    waits.report(notes)
     program = "simpleperf" if recording.is_simpleperf else "perf"
     meta = {
         "importedFrom": program,
@@ -70,33 +59,56 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
     return profile.replace(symbolicated=is_named)
 
 
-def _stacks(
+def _threads(
     builder: Builder,
     recording: Recording,
     samples: Columns,
-    history: History,
-    options: ReadOptions,
+    tracks: list[Track],
+    stack: Ints,
     notes: Notes,
-) -> Ints:
-    """The stack of each sample."""
-    dialect = Android(recording) if recording.is_simpleperf else Linux(recording, history.kernel)
-    places: Places[Any] = Places(words_of(recording.data), samples, history.kernel, dialect)
-    history.replay(places.resolve)
-    files, file, address, frames = places.finish()
-    recording.data.clear()
-    dialect.add_frames(builder, files, file, address)
-    starts, lengths = places.starts, places.lengths
-    if isinstance(dialect, Android):
-        leaves = np.zeros(len(frames), bool)
-        leaves[starts[lengths > 0]] = True
-        keep = dialect.shown(frames, leaves, options.show_art_frames, notes)
-        kept_before = np.append(0, np.cumsum(keep, dtype=np.int32))
-        starts, lengths = kept_before[starts], kept_before[starts + lengths] - kept_before[starts]
-        frames = frames[keep]
-    order = np.concatenate([starts[:0], *(rows for t in history.tracks for rows in t.rows)])
-    stack = np.empty(len(order), np.int32)
-    stack[order] = add_chains(builder, frames, starts[order], lengths[order])
-    return stack
+) -> dict[int, list[Thread]]:
+    """By the row of their event. For Linux perf, time off the CPU comes after all events."""
+    is_android, events = recording.is_simpleperf, recording.events
+    traces_waits = features.meta_info(recording).get("trace_offcpu") == "true"
+    switches = switches_by_thread(recording) if traces_waits or not is_android else {}
+    markers = {} if is_android else off_cpu_markers(builder, tracks, switches)
+    leaving = next((event for event in events if _samples_each_switch(event)), None)
+    by_event, waits = defaultdict(list), Waits()
+    for track in tracks:
+        rows = np.concatenate(track.rows)
+        for row, own in groups(samples.event[rows]).items():
+            event, own = events[row], rows[own]
+            time = samples.time[own]
+            thread = _thread(track, event, stack[own], time, samples.period[own])
+            is_replaced = traces_waits and event.name.startswith(SWITCH_EVENT)
+            if is_replaced or (switches and event is leaving and track.tid):
+                woken = wake_ups(switches.get(track.tid, []))
+                lengths = waits.lengths(time, samples.time[rows], woken)
+                off_cpu = replace(event, name=OFF_CPU, is_clock=True)
+                waiting = _thread(track, off_cpu, stack[own], time, lengths)
+                by_event[row if is_replaced else len(events)].append(waiting)
+            if not is_replaced:
+                has_markers = track in markers
+                by_event[row].append(
+                    thread.replace(markers=markers.pop(track)) if has_markers else thread
+                )
+    waits.report(notes)
+    if leaving and not switches and not is_android:
+        notes.info("no-switches", "record with --switch-events too, for the time spent off the CPU")
+    sampled = {track.tid for track in tracks if track.tid}
+    if not is_android and (
+        left := sum(len(s) for tid, s in switches.items() if tid not in sampled)
+    ):
+        what = counted(left, "context switch", "context switches")
+        notes.info("switches-dropped", f"left out {what} of idle or unsampled threads", left)
+    return by_event
+
+
+def _samples_each_switch(event: Event) -> bool:
+    is_switch = (
+        event.name.startswith(SWITCH_EVENT) or re.split("[:/]", event.name)[0] in _SWITCH_COUNTERS
+    )
+    return is_switch and event.period == 1
 
 
 def _thread(track: Track, event: Event, stack: Ints, time: Ints, period: Ints) -> Thread:
@@ -117,16 +129,6 @@ def _thread(track: Track, event: Event, stack: Ints, time: Ints, period: Ints) -
         process_name=track.process.name,
         event=event.name,
     )
-
-
-def _wake_ups(recording: Recording) -> dict[int, list[int]]:
-    """By thread, the times at which it got a core."""
-    trailers, times = Trailers(recording), defaultdict(list)
-    for record in recording.of_kind(Kind.SWITCH, Kind.SWITCH_CPU_WIDE):
-        thread, time = trailers.read(record, Field.TID), trailers.read(record, Field.TIME)
-        if thread is not None and time is not None and not record.misc & _SWITCH_OUT:
-            times[thread >> 32].append(time)
-    return times
 
 
 def _interval(event: Event) -> float:

@@ -9,8 +9,8 @@ from enum import IntEnum
 from itertools import pairwise
 
 from profedit.errors import InputError
-from profedit.formats.perf_data.container import Feature, Kind, Recording
 from profedit.formats.perf_data.linux import KERNEL_PATH
+from profedit.formats.perf_data.recording import Feature, Kind, Recording
 from profedit.formats.perf_data.unpacking import after_text, sized_items, text_at, unpack
 from profedit.model.validation import DAMAGED
 

@@ -150,13 +150,15 @@ class _Input(argparse.Action):
             namespace.inputs = [*namespace.inputs, self.const(values)]
 
 
-def load_input(arguments: argparse.Namespace, notes: Notes) -> Profile:
+def load_input(arguments: argparse.Namespace, notes: Notes, edits: Sequence[Step] = ()) -> Profile:
     inputs = list(filter(None, [getattr(arguments, "source", None), *arguments.inputs]))
     if not inputs:
         raise UsageError("no input", "give one of -i, --from-file, --from-url and --from-hash")
     if inputs.count("-") > 1:
         raise UsageError("standard input can be read only once")
-    profiles = [pipeline.load(each, notes=notes, **reading_options(arguments)) for each in inputs]
+    reading = reading_options(arguments)
+    reading["binaries"] = pipeline.places_of_symbols(edits)
+    profiles = [pipeline.load(each, notes=notes, **reading) for each in inputs]
     return pipeline.merge(profiles, names=list(map(sources.display_name, inputs)), notes=notes)
 
 

@@ -19,4 +19,4 @@ def add_arguments(parser: Parser) -> None:
 
 def run(arguments: argparse.Namespace, console: Console) -> None:
     job = Job(arguments, console)
-    job.finish(load_input(arguments, console))
+    job.finish(load_input(arguments, console, job.edits))

@@ -53,7 +53,7 @@ class Job:
         if not arguments.output:
             raise UsageError("no output", "run profedit -i IN -o OUT, or see profedit --help")
         self._arguments, self._console = arguments, console
-        self._edits = requested_edits(arguments)
+        self.edits = requested_edits(arguments)
         self._splitter: splitting.Splitter | None = None
         if arguments.split is not None:
             self._splitter = splitting.by_file(arguments.split)
@@ -64,8 +64,8 @@ class Job:
     def finish(self, profile: Profile) -> None:
         console = self._console
         # The console outlives the command, so the process ends without freeing each object in turn.
-        console.keepsake = profile = pipeline.edit(profile, *self._edits, notes=console)
-        with side_files.written(self._edits):
+        console.keepsake = profile = pipeline.edit(profile, *self.edits, notes=console)
+        with side_files.written(self.edits):
             self._write(profile)
 
     def _write(self, profile: Profile) -> None:

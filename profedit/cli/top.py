@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace, console: Console) -> None:
     if arguments.limit < 0:
         raise UsageError("--limit is negative", "give a number of functions, or 0 for all")
     edits = requested_edits(arguments)
-    profile = pipeline.edit(load_input(arguments, console), *edits, notes=console)
+    profile = pipeline.edit(load_input(arguments, console, edits), *edits, notes=console)
     console.keepsake = profile
     limit = arguments.limit or None
     ranking = rank(profile, arguments.sort, limit, arguments.show_file_line, console)

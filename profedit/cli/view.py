@@ -27,7 +27,7 @@ def add_arguments(parser: Parser) -> None:
 
 def run(arguments: argparse.Namespace, console: Console) -> None:
     edits = requested_edits(arguments)
-    profile = pipeline.edit(load_input(arguments, console), *edits, notes=console)
+    profile = pipeline.edit(load_input(arguments, console, edits), *edits, notes=console)
     with Viewer(profile, console) as viewer:
         del profile  # the server may run for hours, and needs only the bytes
         with side_files.written(edits):

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import os
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from profedit.edits.declaration import Edit, File, Stage, declare, unchanged
 from profedit.errors import UsageError
-from profedit.io.quantities import byte_count, percentage
+from profedit.io.quantities import percentage
 from profedit.io.user_files import FilePath, url_and_path
-from profedit.io.web import Web, is_url
+from profedit.io.web import is_url
+
+if TYPE_CHECKING:
+    from profedit.symbols.native.sources.where import Where
 
 
 @declare(Stage.SYMBOLICATE, File("DIR_FILE_OR_URL"))
@@ -19,43 +20,26 @@ def symbolicate(*places: FilePath) -> Edit:
     in the system's debug folders. A URL is a symbol server; put debuginfod+ or breakpad+ before
     that of a store.
     """
-    from profedit.symbols.native.sources.places import check_exists
-    from profedit.symbols.native.sources.stores import Store
+    from profedit.symbols.native.sources.where import Where
 
-    paths, servers, stores = [], [], []
-    for place in filter(None, places):
-        kind, _, url = str(place).partition("+")
-        if isinstance(place, str) and is_url(place):
-            servers.append(place)
-        elif isinstance(place, str) and kind in ("debuginfod", "breakpad") and is_url(url):
-            stores.append(Store(kind, url))
-        else:
-            check_exists(Path(place))
-            paths.append(Path(place))
-    from_environment = os.environ.get("DEBUGINFOD_URLS", "").split()
-    stores += [Store("debuginfod", url, is_optional=True) for url in from_environment]
-    return _looking_in(paths=paths, servers=servers, stores=stores, search_system=True)
+    return _looking_in(Where.in_places(places))
 
 
 @declare(Stage.SYMBOLICATE, "URL")
 def symbolicate_with_server(url: str) -> Edit:
     """Name native frames from a symbol server (API v5) alone."""
+    from profedit.symbols.native.sources.where import Where
+
     if url and not is_url(url):
         remedy = "start it with http:// or https://, or use --symbolicate for files"
         raise UsageError(f"{url!r} is not a server's URL", remedy)
-    return _looking_in(paths=[], servers=[url], search_system=False) if url else unchanged
+    return _looking_in(Where.on_server(url)) if url else unchanged
 
 
-def _looking_in(**where: Any) -> Edit:
+def _looking_in(where: Where) -> Edit:
     from profedit.symbols.native import symbolicate as engine
 
-    if size := os.environ.get("PROFEDIT_CACHE_SIZE"):
-        try:
-            where["cache_size"] = byte_count(size)
-        except UsageError as error:
-            error.place = "PROFEDIT_CACHE_SIZE"
-            raise
-    return lambda profile, notes: engine.symbolicate(profile, web=Web(notes), notes=notes, **where)
+    return lambda profile, notes: engine.symbolicate(profile, where, notes)
 
 
 @declare(Stage.REQUIRE_SYMBOLS, "PERCENT")

@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from profedit import formats
+from profedit.edits import symbolicate
+from profedit.edits.declaration import Step, all_steps
 from profedit.formats._reading.source import HEAD_SIZE, Source
 from profedit.formats._shared.declaration import Format, Needs
 from profedit.formats._shared.options import ReadOptions
-from profedit.io.sources import Content, Location, open_source
+from profedit.io.sources import Content, Location, open_source, resolve
+from profedit.io.user_files import FilePath
 from profedit.notes import LoggedNotes, Notes
 from profedit.pipeline.ownership import collector_paused
 
 if TYPE_CHECKING:
     from profedit.model import Profile
+    from profedit.model.raw_stacks import Locate, Unwinder
 
 
 def load(
@@ -29,6 +36,7 @@ def load(
     show_art_frames: bool = False,
     executable: str | os.PathLike[str] | None = None,
     skip_bad_lines: bool = False,
+    binaries: FilePath | Sequence[FilePath] = (),
     notes: Notes | None = None,
 ) -> Profile:
     """Read a profile from a path, an http(s) URL, a Firefox Profiler link, or `-`.
@@ -37,15 +45,43 @@ def load(
     `event` keeps the tracks of one event, and `weight` chooses among the samples' weights.
     `executable` is the program that a jprof log is of.
     `skip_bad_lines` reads a text format past its broken lines, with a warning.
+    `binaries` are places as for `edits.symbolicate`, searched when raw stacks must be unwound.
     """
     notes = notes or LoggedNotes()
     forced = formats.named(format, formats.READABLE) if format else None
     options = ReadOptions(show_art_frames, os.fspath(executable or "") or None, skip_bad_lines)
-    opening = open_source(source, member, HEAD_SIZE, _is_profile, notes)
+    opening = open_source(recording_folder(source) or source, member, HEAD_SIZE, _is_profile, notes)
     with collector_paused(), opening as content:
         opened = Source(content.name, content.chunks, notes, content.path)
-        profile = read(opened, forced or formats.detect(opened), options, notes)
-        return select(profile, event, weight, notes)
+        reader = forced or formats.detect(opened)
+        if Needs.UNWINDER in reader.needs:
+            options = options._replace(unwinder=partial(_unwinder, binaries, content.path, notes))
+        return select(read(opened, reader, options, notes), event, weight, notes)
+
+
+def recording_folder(source: Location) -> Path | None:
+    """The file to read, if the source is a folder that holds one recording in parts."""
+    place = resolve(source)
+    with suppress(OSError):  # opening it will say why
+        return formats.recording_in(place) if isinstance(place, Path) and place.is_dir() else None
+    return None
+
+
+def places_of_symbols(edits: Iterable[Step]) -> list[str]:
+    """What `--symbolicate` names, where unwinding looks for binaries before any edit has run."""
+    steps = (step for step in all_steps(edits) if step.name == "symbolicate")
+    return [str(place) for step in steps for place in step.values]
+
+
+def _unwinder(
+    places: FilePath | Sequence[FilePath], recording: Path | None, notes: Notes, locate: Locate
+) -> Unwinder:
+    from profedit.symbols.native.sources.where import Where
+    from profedit.symbols.native.unwind.unwinder import unwinder_for
+
+    listed = [places] if isinstance(places, str | os.PathLike) else places
+    is_file = recording is not None and recording.is_file()
+    return unwinder_for(Where.in_places(listed), recording if is_file else None, notes, locate)
 
 
 def read(source: Source, format: Format, options: ReadOptions, notes: Notes) -> Profile:
@@ -61,8 +97,6 @@ def read(source: Source, format: Format, options: ReadOptions, notes: Notes) -> 
     )
     profile = validate(profile.replace(origin=origin))
     if Needs.EXECUTABLE_SYMBOLS in format.needs and options.executable:
-        from profedit.edits import symbolicate
-
         profile = symbolicate(Path(options.executable))(profile, notes)
     return profile
 

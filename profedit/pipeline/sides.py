@@ -8,10 +8,11 @@ from typing import Any
 
 from profedit import formats, pipeline
 from profedit.analysis.comparison.runs import Run, run_of
-from profedit.edits.declaration import Edit
+from profedit.edits.declaration import Step
 from profedit.errors import InputError, ProfeditError
 from profedit.io import sources
 from profedit.notes import Note, Notes
+from profedit.pipeline.loading import recording_folder
 
 
 class _Once(Notes):
@@ -32,12 +33,13 @@ class _Once(Notes):
 def locations(side: str) -> Sequence[sources.Location]:
     """The side itself or, for a folder, the files in it that are not hidden."""
     place = sources.resolve(side)
-    if not isinstance(place, Path) or not place.is_dir():
+    if not isinstance(place, Path) or not place.is_dir() or recording_folder(place):
         return [side]
     files = [
         path
         for path in sorted(place.iterdir())
-        if not (path.is_dir() or path.name.startswith(".") or formats.is_companion(path.name))
+        if not (path.name.startswith(".") or formats.is_companion(path.name))
+        and (not path.is_dir() or recording_folder(path))
     ]
     if not files:
         raise InputError("the folder has no files", "put a profile of each run in it", file=side)
@@ -45,9 +47,9 @@ def locations(side: str) -> Sequence[sources.Location]:
 
 
 def read_runs(
-    places: Sequence[sources.Location], reading: dict[str, Any], edits: Sequence[Edit], notes: Notes
+    places: Sequence[sources.Location], reading: dict[str, Any], edits: Sequence[Step], notes: Notes
 ) -> list[Run]:
-    runs = []
+    runs, reading = [], reading | {"binaries": pipeline.places_of_symbols(edits)}
     heard: dict[str, str] = {}
     with notes.progress("Reading runs", len(places)) as advance:
         for place in places:

@@ -19,6 +19,7 @@ from profedit.errors import ProfeditError
 from profedit.model import Builder, Samples, Thread
 from profedit.model.libraries import elf_library
 from profedit.model.validation import validate
+from profedit.pipeline import loading
 from profedit.pipeline.batch import ledger
 from profedit.symbols.native.cache import Cache
 from profedit.symbols.native.elf import dwz
@@ -79,7 +80,7 @@ def read_profile(data, folder):
     (folder / "jprof-map").write_bytes(JPROF_MAP)
     (path := folder / "jprof-log").write_bytes(data)
     # Naming a jprof log's addresses would search this machine's folders.
-    with mock.patch.object(edits, "symbolicate", lambda _: lambda profile, notes: profile):
+    with mock.patch.object(loading, "symbolicate", lambda _: lambda profile, notes: profile):
         return profedit.load(path, executable=folder / "app", notes=Notes())
 
 

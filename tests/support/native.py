@@ -11,12 +11,12 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from profedit.io.web import Web
 from profedit.model import NONE, Builder, Samples, Thread
 from profedit.model.calltree import paths
 from profedit.model.libraries import elf_library
 from profedit.model.validation import validate
 from profedit.notes import Notes
+from profedit.symbols.native.sources.where import Where
 from profedit.symbols.native.symbolicate import symbolicate
 from support import FIXTURES, missing, program, read_only, run
 
@@ -140,12 +140,5 @@ def sampled_at(library, addresses):
 def symbolicated(profile, *places, servers=(), search_system=False):
     """The checked result, and the notes."""
     notes = Notes()
-    result = symbolicate(
-        read_only(profile),
-        paths=places,
-        servers=servers,
-        search_system=search_system,
-        web=Web(notes),
-        notes=notes,
-    )
+    result = symbolicate(read_only(profile), Where(places, servers, system=search_system), notes)
     return validate(result), notes

@@ -17,6 +17,7 @@ from profedit.errors import InputError, UsageError, reason
 from profedit.io import sources
 from profedit.io.sinks import file_name
 from profedit.notes import Notes
+from profedit.pipeline.loading import recording_folder
 
 _SUFFIXES = {".txt", ".data", ".log", ".sym", *(s for f in formats.FORMATS for s in f.suffixes)}
 _ENDING = re.compile(rf"(?i)(?<=.)({'|'.join(map(re.escape, _SUFFIXES))})?(\.gz|\.zst|\.zip)?$")
@@ -49,7 +50,7 @@ def find_inputs(
         if isinstance(place, str):
             name = PurePosixPath(urlsplit(place).path).name
             found.setdefault(place, Input(place, _stem(file_name(name).strip(".") or "profile")))
-        elif place.is_dir():
+        elif place.is_dir() and not recording_folder(place):
             for path in _files_in(place, patterns, outputs, notes):
                 found.setdefault(path.resolve(), Input(path, _stem(path.relative_to(place))))
         else:
@@ -87,7 +88,9 @@ def _files_in(
         for link in filter(Path.is_symlink, (Path(folder, name) for name in subfolders)):
             if not link.resolve().is_relative_to(root.resolve()):
                 notes.info("link-not-followed", f"{link} is a link; name it to have it searched")
-        for name in sorted(names):
+        recordings = [name for name in subfolders if recording_folder(Path(folder, name))]
+        subfolders[:] = [name for name in subfolders if name not in recordings]
+        for name in sorted(names + recordings):
             fits = not patterns or any(fnmatch(name, pattern) for pattern in patterns)
             path = Path(folder, name)
             if fits and not formats.is_companion(name) and is_wanted(path) and not path.is_fifo():

@@ -81,7 +81,8 @@ class Work:
         )
         if earlier and is_unchanged and not task.part:
             return Outcome("skipped", earlier.warnings, record=earlier)
-        profile = pipeline.load(task.source, notes=notes, **plan.reading)
+        binaries = pipeline.places_of_symbols(self._edits)
+        profile = pipeline.load(task.source, binaries=binaries, notes=notes, **plan.reading)
         for step in self._early_edits:
             before = len(notes.items)
             profile = pipeline.edit(profile, step, notes=notes)

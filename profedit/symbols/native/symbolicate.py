@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
-from pathlib import Path
 
+from profedit.io.web import Web
 from profedit.model import Library, Profile
 from profedit.model.libraries import unnamed_frames
 from profedit.notes import Notes
@@ -13,38 +12,26 @@ from profedit.symbols.native import samply_symbols
 from profedit.symbols.native.answers import Answers, Detail
 from profedit.symbols.native.apk_frames import place_apk_frames
 from profedit.symbols.native.apply import apply_answers, open_addresses
-from profedit.symbols.native.cache import DEFAULT_SIZE, Cache
+from profedit.symbols.native.cache import Cache
 from profedit.symbols.native.files import Contents, Context
 from profedit.symbols.native.marker_names import follow_functions
 from profedit.symbols.native.rebase import make_relative
 from profedit.symbols.native.repeats import without_repeats
 from profedit.symbols.native.report import report
-from profedit.symbols.native.sources.finder import Finder, Found
-from profedit.symbols.native.sources.places import Places
-from profedit.symbols.native.sources.server import Http, Server
-from profedit.symbols.native.sources.stores import Store, Stores
+from profedit.symbols.native.sources.finder import Found
+from profedit.symbols.native.sources.server import Server
+from profedit.symbols.native.sources.where import Where
 from profedit.symbols.native.text_frames import place_text_frames
 from profedit.symbols.native.text_tables import Kallsyms, PerfMap, is_kernel
 
 _LIMITS = {Contents.EXPORTS: " (exported names only)", Contents.SYMBOL_TABLE: " (names only)"}
 
 
-def symbolicate(
-    profile: Profile,
-    *,
-    paths: Sequence[Path],
-    servers: Sequence[str],
-    stores: Sequence[Store] = (),
-    search_system: bool,
-    cache_size: int = DEFAULT_SIZE,
-    web: Http,
-    notes: Notes,
-) -> Profile:
-    profile, cache = place_text_frames(profile), Cache(notes, cache_size)
-    beside = [samply_symbols.beside(path) for path in profile.origin.paths if search_system]
-    places = Places(paths, search_system, cache, notes)
-    profile = place_apk_frames(profile, places, notes)
-    finder = Finder(places, Stores(list(stores), web, cache, notes), beside, notes)
+def symbolicate(profile: Profile, where: Where, notes: Notes) -> Profile:
+    profile, cache = place_text_frames(profile), Cache(notes, where.cache_size)
+    beside = [samply_symbols.beside(path) for path in profile.origin.paths if where.system]
+    finder = where.finder(cache, beside, notes)
+    profile = place_apk_frames(profile, finder.places, notes)
     needed = open_addresses(profile)
     found = {
         row: finder.find(profile.libraries[row])
@@ -63,8 +50,8 @@ def symbolicate(
     for row, files in found.items():
         _ask_files(profile.libraries[row], files, row, search, context)
     finder.report_strays(profile.libraries)
-    for url in servers:
-        _ask_server(Server(url, web), profile, search, notes)
+    for url in where.servers:
+        _ask_server(Server(url, Web(notes)), profile, search, notes)
 
     profile = without_repeats(profile, search.answers, notes)
     profile = follow_functions(profile, apply_answers(profile, search.answers))

@@ -14,7 +14,6 @@ from profedit.model.calltree import paths
 from profedit.model.demangle import demangle
 from profedit.model.frame_views import frame_views
 from support import folded, program, run
-from support.command import assert_one_error
 from support.native import compile_shop, need_perf_events
 
 CHANGING = r"""
@@ -152,11 +151,6 @@ def test_converting_now_and_symbolicating_later_gives_the_same_names(cli, tmp_pa
         assert cli("-i", source, "-o", tmp_path / output, "--symbolicate").status == 0
     assert (tmp_path / "once.folded").read_text() == (tmp_path / "later.folded").read_text()
     assert ";main;" in (tmp_path / "once.folded").read_text()
-
-
-def test_raw_stacks_are_refused_with_the_remedy(cli, tmp_path, shop):
-    path = record(tmp_path, "--call-graph dwarf,512 -e cpu-clock", shop)
-    assert_one_error(cli("-i", path, "-o", tmp_path / "out.json"), "dwarf", "perf script")
 
 
 def test_a_cut_off_recording_gives_what_came_before(tmp_path, shop):

@@ -10,7 +10,9 @@ import zstandard
 
 import profedit
 from profedit.model.calltree import paths
+from profedit.model.demangle import demangle
 from profedit.model.frame_views import frame_views
+from profedit.model.raw_stacks import CUT_ROOT
 from profedit.model.selection import sampled_events
 from support import corpus, corpus_files, folded
 
@@ -21,8 +23,8 @@ def load(name, **options):
 
 
 def bare(name):
-    """Demanglers differ in their spaces and parentheses."""
-    return re.sub(r"[ ()]", "", name)
+    """Demanglers differ in their spaces and parentheses. simpleperf's gives up on a `$` hash."""
+    return re.sub(r"[ ()]", "", re.sub(r"\b_Z[\w$]+", lambda found: demangle(found[0]), name))
 
 
 def reported(path):
@@ -58,6 +60,7 @@ def test_every_sample_and_frame_is_what_simpleperf_reports(name):
         is_sleep = event == "sched:sched_switch"
         period, views = actual["off-cpu" if is_sleep else event, *where]
         assert is_sleep or period == count
+        views = [view for view in views if view.name != CUT_ROOT]
         assert [bare(view.name) for view in views] == [bare(symbol) for symbol, _, _ in frames]
         for view, (_, file, address) in zip(views, frames, strict=True):
             # simpleperf moves a compiled method's frame to its dex file; ours stays where it ran.
@@ -99,8 +102,9 @@ def test_time_off_the_cpu_lasts_until_the_thread_is_switched_in():
 def test_threads_libraries_and_losses_are_named():
     profile, notes = load("has_embedded_native_libs_apk_perf")
     assert {thread.name for thread in profile.threads} == {"Thread-1"}
-    assert [note.code for note in notes.warnings] == ["not-unwound", "lost-samples"]
-    assert "lost 651 samples" in notes.warnings[1].message
+    assert [note.code for note in notes.warnings] == ["lost-samples", "not-unwound"]
+    assert "lost 651 samples" in notes.warnings[0].message
+    assert "libhello-jni.so with build id 8ed5755a7f" in notes.warnings[1].message
     profile, _ = load("perf_display_bitmaps")
     (hwui,) = [library for library in profile.libraries if library.name == "libhwui.so"]
     assert (hwui.addresses, len(hwui.code_id)) == ("virtual", 40)

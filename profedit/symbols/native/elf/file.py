@@ -61,6 +61,9 @@ class ElfFile:
     sections: dict[str, Section]
     """Those that have content in this file."""
     contents: Contents
+    entry: int
+    unwind_index: range
+    """The addresses of .eh_frame_hdr, which the program headers have even without sections."""
 
     @property
     def base(self) -> int:
@@ -96,14 +99,20 @@ class ElfFile:
 
         return zlib_ng.crc32(other.path.read_bytes()) == self.debug_link[1]
 
+    def read_at(self, offset: int, size: int) -> bytes:
+        """Less where the file ends."""
+        with self.path.open("rb") as stream:
+            length = os.fstat(stream.fileno()).st_size
+            stream.seek(min(offset, length))
+            return stream.read(max(0, min(size, length - offset)))
+
     def read(self, name: str) -> bytes:
         """A section's content, or nothing if it is absent."""
         if not (section := self.sections.get(name)):
             return b""
-        with self.path.open("rb") as stream:
-            stream.seek(section.offset)
-            data = stream.read(section.size)
-        if not section.flags & _COMPRESSED:
+        data = self.read_at(section.offset, section.size)
+        is_old_style = name.startswith(".zdebug") and data.startswith(b"ZLIB")
+        if not (section.flags & _COMPRESSED or is_old_style):
             return data
         import zlib
 
@@ -112,7 +121,7 @@ class ElfFile:
         is_zstd = int.from_bytes(data[:4], self._byte_order) == _ZSTD
         unpacker = (zstandard.ZstdDecompressor() if is_zstd else zlib).decompressobj()
         try:
-            packed = data[24 if self.bits == 64 else 12 :]
+            packed = data[24 if self.bits == 64 and not is_old_style else 12 :]
             return b"".join(Unpacking(file=str(self.path)).through(unpacker, packed))
         except (zlib.error, zstandard.ZstdError) as error:
             raise InputError(f"its section {name} is damaged", file=str(self.path)) from error
@@ -236,6 +245,15 @@ def _parse(path: Path, stream: BinaryIO, needs_segments: bool) -> ElfFile:
         segments=segments,
         sections=stored,
         contents=contents,
+        entry=elf["e_entry"],
+        unwind_index=next(
+            (
+                range(p.p_vaddr, p.p_vaddr + p.p_filesz)
+                for p in programs
+                if p.p_type == "PT_GNU_EH_FRAME"
+            ),
+            range(0),
+        ),
     )
 
 

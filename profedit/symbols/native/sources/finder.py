@@ -10,7 +10,7 @@ from pathlib import Path
 
 from profedit.errors import InputError
 from profedit.model import Library
-from profedit.notes import Notes
+from profedit.notes import Note, Notes
 from profedit.symbols.native.elf import dwz
 from profedit.symbols.native.elf.file import ElfFile
 from profedit.symbols.native.files import Contents, SymbolFile, build_id_of, shown_id
@@ -50,7 +50,7 @@ class Found:
 
 class Finder:
     def __init__(self, places: Places, stores: Stores, beside: list[Path], notes: Notes) -> None:
-        self._places, self._stores, self._beside, self._notes = places, stores, beside, notes
+        self.places, self._stores, self._beside, self._notes = places, stores, beside, notes
         self._headers: dict[str, Sequence[SymbolFile]] = {}
         self._damage: dict[str, InputError] = {}
         self._mentioned: set[str] = set()
@@ -72,17 +72,31 @@ class Finder:
         for place, file in (
             strangers[s] for s in strangers if s.partition("!/")[0] not in archives
         ):
-            problem = f"its build id is {file.shown_id}, but the recorded {library.name} has"
-            self._reject("wrong-build-id", place, f"{problem} {shown_id(found.library)}")
+            self._reject_build(place, file, found.library)
         return found
+
+    def binary(self, library: Library, shunned: Path | None = None) -> ElfFile | None:
+        """The file with its code, which need have no symbols."""
+        found, strangers = Found(library), []
+        for place in self._candidates(found, wants_lines=False):
+            if shunned and os.path.realpath(place.path) == os.path.realpath(shunned):
+                continue
+            for file in self._read(place):
+                if isinstance(file, ElfFile) and not self._offer(found, place, file):
+                    strangers += [(place, file)] if place.expected else []
+            if found.layout:
+                return found.layout
+        for place, file in strangers if shown_id(found.library) else ():
+            self._reject_build(place, file, found.library)
+        return None
 
     def supplement(self, debug_file: Path, link: str, build_id: bytes) -> Path | None:
         """The file that dwz made to hold the DWARF that several files share."""
-        folders = [*self._places.folders, *self._places.system_folders]
+        folders = [*self.places.folders, *self.places.system_folders]
         for place in chain(
             [Place(debug_file.resolve().parent / link, True)],
             (Place(folder / tail, True) for folder in folders for tail in build_id_paths(build_id)),
-            self._places.linked(debug_file, link),
+            self.places.linked(debug_file, link),
             self._stores.by_build_id(build_id, "debuginfo"),
         ):
             if dwz.is_shared_file(place.path, build_id):
@@ -92,7 +106,7 @@ class Finder:
 
     def report_strays(self, libraries: Sequence[Library]) -> None:
         """Warn of the files that the user named, but that belong to none of these libraries."""
-        for place in (Place(path, True) for path in self._places.files):
+        for place in (Place(path, True) for path in self.places.files):
             files = self._read(place)
             if os.path.realpath(place.path) in self._mentioned:
                 continue
@@ -107,20 +121,20 @@ class Finder:
                     problem = "the profile has no frames that it describes"
                 self._reject("wrong-build-id", place, problem)
 
-    def _candidates(self, found: Found) -> Iterator[Place]:
+    def _candidates(self, found: Found, wants_lines: bool = True) -> Iterator[Place]:
         library = found.library
         followed: set[str] = set()
-        for place in self._places.of(library):
+        for place in self.places.of(library):
             yield place
             for name, file in list(found.files.items()):
                 if name not in followed and isinstance(file, ElfFile) and file.debug_link:
                     followed.add(name)
-                    yield from self._places.linked(file.path, file.debug_link[0])
+                    yield from self.places.linked(file.path, file.debug_link[0])
         if shown_id(found.library) and found.library is not library:
-            yield from self._places.of(found.library)
-        found.searched += [f"every file in {folder}" for folder in self._places.folders]
-        yield from self._places.everything()
-        yield from self._places.running_kernel(library)
+            yield from self.places.of(found.library)
+        found.searched += [f"every file in {folder}" for folder in self.places.folders]
+        yield from self.places.everything()
+        yield from self.places.running_kernel(library)
         yield from (Place(path, False) for path in self._beside)
         build_id, asked = build_id_of(found.library), len(self._stores.asked)
         for for_lines, downloads in (
@@ -128,7 +142,7 @@ class Finder:
             (False, self._stores.by_build_id(build_id, "executable")),
             (True, self._stores.breakpad_file(found.library)),
         ):
-            while not (found.has_lines if for_lines else found.has_layout):
+            while not ((found.has_lines or not wants_lines) if for_lines else found.has_layout):
                 if not (download := next(downloads, None)):
                     break
                 yield download
@@ -147,7 +161,7 @@ class Finder:
         library = found.library
         if any(file is known for known in found.files.values()):
             return True
-        if isinstance(file, Kallsyms) and not (place.expected or place.path in self._places.files):
+        if isinstance(file, Kallsyms) and not (place.expected or place.path in self.places.files):
             if "kallsyms" not in place.path.name:  # nm's output has the same shape
                 return False
         elif not shown_id(library) and place.expected and isinstance(file, ElfFile):
@@ -173,7 +187,7 @@ class Finder:
             f"{base_name(library.name)} was recorded without a build id, so {place} was chosen "
             "by name; if that is another build, the names are wrong"
         )
-        self._notes.warn("matched-by-name", message, 1)
+        self._warn("matched-by-name", message)
         return library._replace(breakpad_id=file.breakpad_id, code_id=file.build_id.hex())
 
     def _read(self, place: Place) -> Sequence[SymbolFile]:
@@ -192,4 +206,13 @@ class Finder:
 
     def _reject(self, code: str, place: Place, problem: str) -> None:
         self._mentioned.add(os.path.realpath(place.path))
-        self._notes.warn(code, f"{place} was not used: {problem}", 1)
+        self._warn(code, f"{place} was not used: {problem}")
+
+    def _reject_build(self, place: Place, file: SymbolFile, library: Library) -> None:
+        problem = f"its build id is {file.shown_id}, but the recorded {library.name} has"
+        self._reject("wrong-build-id", place, f"{problem} {shown_id(library)}")
+
+    def _warn(self, code: str, message: str) -> None:
+        """Once, though unwinding and then naming meet the same files."""
+        if (note := Note("warning", code, message, 1)) not in self._notes.items:
+            self._notes.add(note)

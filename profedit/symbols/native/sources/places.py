@@ -17,6 +17,7 @@ from profedit.model import Library
 from profedit.notes import Notes
 from profedit.symbols.native.cache import Cache
 from profedit.symbols.native.files import breakpad_id_of, build_id_of, id_spellings
+from profedit.symbols.native.sources import vdso
 from profedit.symbols.native.text_tables import is_kernel
 
 SYSTEM_FOLDERS = (Path("/usr/lib/debug"), Path("/usr/local/lib/debug"), Path("~/.debug"))
@@ -105,11 +106,13 @@ class Places:
             yield from (Place(folder / inner / name, True) for folder in self.system_folders)
 
     def running_kernel(self, library: Library) -> Iterator[Place]:
-        """Its table serves if it is the recorded build, and if addresses count from a symbol."""
+        """Its vDSO, and its table if it is the recorded build and addresses count from a symbol."""
         notes, build_id = Path("/sys/kernel/notes"), build_id_of(library)
         fits = self._system and library.addresses == "relative" and is_kernel(library)
         if fits and build_id and os.access(notes, os.R_OK) and build_id in notes.read_bytes():
             yield Place(Path("/proc/kallsyms"), True)
+        if self._system and library.name == vdso.NAME and (image := vdso.own_vdso(self._cache)):
+            yield Place(image, not build_id, "this machine's vDSO")
 
     def apks(self, library: Library, recorded: set[str]) -> list[Path]:
         """Those that it may be. Installing renames an APK, so one given as a file has any name.

@@ -1,0 +1,60 @@
+"""Where the user has said to look for binaries and symbols."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from profedit.errors import UsageError
+from profedit.io.quantities import byte_count
+from profedit.io.user_files import FilePath
+from profedit.io.web import Web, is_url
+from profedit.notes import Notes
+from profedit.symbols.native.cache import DEFAULT_SIZE, Cache
+from profedit.symbols.native.sources.finder import Finder
+from profedit.symbols.native.sources.places import Places, check_exists
+from profedit.symbols.native.sources.stores import Store, Stores
+
+
+class Where(NamedTuple):
+    paths: Sequence[Path] = ()
+    servers: Sequence[str] = ()
+    stores: Sequence[Store] = ()
+    system: bool = False
+    """Also at the recorded paths, and in the system's debug folders."""
+    cache_size: int = DEFAULT_SIZE
+
+    @classmethod
+    def in_places(cls, places: Iterable[FilePath]) -> Where:
+        """These, the system's own, and the debuginfod servers that the environment names."""
+        paths, servers, stores = [], [], []
+        for place in filter(None, places):
+            kind, _, url = str(place).partition("+")
+            if isinstance(place, str) and is_url(place):
+                servers.append(place)
+            elif isinstance(place, str) and kind in ("debuginfod", "breakpad") and is_url(url):
+                stores.append(Store(kind, url))
+            else:
+                check_exists(Path(place))
+                paths.append(Path(place))
+        from_environment = os.environ.get("DEBUGINFOD_URLS", "").split()
+        stores += [Store("debuginfod", url, is_optional=True) for url in from_environment]
+        return cls(paths, servers, stores, True, _cache_size())
+
+    @classmethod
+    def on_server(cls, url: str) -> Where:
+        return cls(servers=[url], cache_size=_cache_size())
+
+    def finder(self, cache: Cache, beside: list[Path], notes: Notes) -> Finder:
+        places = Places(self.paths, self.system, cache, notes)
+        return Finder(places, Stores(list(self.stores), Web(notes), cache, notes), beside, notes)
+
+
+def _cache_size() -> int:
+    try:
+        return byte_count(os.environ.get("PROFEDIT_CACHE_SIZE") or DEFAULT_SIZE)
+    except UsageError as error:
+        error.place = "PROFEDIT_CACHE_SIZE"
+        raise

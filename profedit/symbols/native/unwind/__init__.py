@@ -1,0 +1,1 @@
+"""Find the callers in copies of a thread's stack, by the unwind tables of its binaries."""

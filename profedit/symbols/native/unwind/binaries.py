@@ -1,0 +1,77 @@
+"""Find the binary behind each stretch of code, and only ever the build that was recorded."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from profedit.errors import InputError
+from profedit.model import Library
+from profedit.model.raw_stacks import Code, Identified
+from profedit.symbols.native.elf.file import ElfFile, read_elf
+from profedit.symbols.native.files import shown_id
+from profedit.symbols.native.sources.finder import Finder
+from profedit.symbols.native.unwind.binary import Binary
+from profedit.symbols.native.unwind.rules import Machine
+
+
+class Binaries:
+    def __init__(self, finder: Finder, recording: Path | None) -> None:
+        self._finder = finder
+        self._recorded_at = recording.stat().st_mtime if recording else None
+        self._found: dict[tuple[Library, int], Binary | None] = {}
+        self._missing: dict[str, str] = {}
+        self.identified: Identified = {}
+
+    def of(self, code: Code, machine: Machine) -> Binary | None:
+        assert code.library
+        if (key := (code.library, code.inode)) not in self._found:
+            self._found[key] = self._find(*key, machine)
+        return self._found[key]
+
+    def wanted(self, path: str) -> str:
+        return self._missing[path]
+
+    def missing(self, most: int) -> str:
+        return ", ".join(list(self._missing.values())[:most])
+
+    def _find(self, library: Library, inode: int, machine: Machine) -> Binary | None:
+        detail, rebuilt = f" with build id {shown_id(library)}", None
+        if not shown_id(library):  # perf keeps ids only of the files that it took samples in
+            detail, status = "", _status(library.path)
+            if status and self._recorded_at is not None and status.st_mtime > self._recorded_at:
+                detail, rebuilt = " as it was before it last changed", Path(library.path)
+            elif status and self._recorded_at is not None and status.st_ino == inode:
+                library = self._identify(library, inode)
+        file = self._finder.binary(library, rebuilt)
+        if not file or file.machine != machine.elf_name or not file.little_endian:
+            self._missing[library.path] = library.path + detail
+            return None
+
+        def debug_files() -> list[ElfFile]:
+            known = library if shown_id(library) else _with_id(library, file)
+            files = self._finder.find(known).files.values()
+            return [other for other in files if isinstance(other, ElfFile)]
+
+        return Binary(file, machine, debug_files)
+
+    def _identify(self, library: Library, inode: int) -> Library:
+        """The very file that was mapped is still there, unchanged."""
+        try:
+            file = read_elf(Path(library.path))
+        except InputError:  # the finder says why
+            return library
+        if file:
+            self.identified[library, inode] = _with_id(library, file)
+        return self.identified.get((library, inode), library)
+
+
+def _with_id(library: Library, file: ElfFile) -> Library:
+    return library._replace(breakpad_id=file.breakpad_id, code_id=file.build_id.hex() or None)
+
+
+def _status(path: str) -> os.stat_result | None:
+    try:
+        return os.stat(path) if os.path.isabs(path) else None
+    except OSError:
+        return None

@@ -1,0 +1,178 @@
+"""Run the call frame instructions of one function, to learn the rule at each of its addresses."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from typing import NamedTuple
+
+from profedit.symbols.native.unwind.expressions import loaded, reduced
+from profedit.symbols.native.unwind.reading import Reader, UnusableTable
+from profedit.symbols.native.unwind.rules import (
+    CFA,
+    PC,
+    SP,
+    UNKNOWN,
+    Machine,
+    Rule,
+    Step,
+    Value,
+    saved_at,
+)
+
+_FARTHEST = 2**40
+_ADVANCE, _OFFSET, _RESTORE = 1, 2, 3
+"""These three have their first operand in the instruction's own byte."""
+(
+    _NOTHING, _SET_LOCATION, _ADVANCE_1, _ADVANCE_2, _ADVANCE_4, _OFFSET_EXTENDED,
+    _RESTORE_EXTENDED, _UNDEFINED, _SAME, _REGISTER, _REMEMBER, _RECALL, _CFA, _CFA_REGISTER,
+    _CFA_OFFSET, _CFA_EXPRESSION, _EXPRESSION, _OFFSET_SIGNED, _CFA_SIGNED, _CFA_OFFSET_SIGNED,
+    _VALUE, _VALUE_SIGNED, _VALUE_EXPRESSION,
+) = range(23)  # fmt: skip
+_SIGNS_RETURN_ADDRESS, _ARGUMENTS_SIZE, _NEGATIVE_OFFSET = (0x2C, 0x2D), 0x2E, 0x2F
+
+
+class Common(NamedTuple):
+    """What a table's functions share: DWARF's CIE."""
+
+    code_factor: int
+    data_factor: int
+    return_register: int
+    pointer_encoding: int
+    has_augmentation: bool
+    is_signal: bool
+    instructions: bytes
+
+
+class _Expression(NamedTuple):
+    code: bytes
+    is_address: bool
+
+
+_State = dict[int, Value | _Expression]
+"""By DWARF's register numbers, with one more key for the caller's stack pointer."""
+_FRAME = -1
+
+
+class Function:
+    def __init__(
+        self, common: Common, span: range, reader: Reader, section_address: int, machine: Machine
+    ) -> None:
+        self.span, self._common, self._machine = span, common, machine
+        self._section_address = section_address
+        self._starts, self._states = [span.start], [dict[int, Value | _Expression]()]
+        self._initial: _State = {}
+        self._rules: dict[int, Rule] = {}
+        self._run(Reader(common.instructions))
+        self._initial = dict(self._states[-1])
+        self._run(reader)
+
+    def rule_at(self, address: int) -> Rule:
+        row = bisect_right(self._starts, address) - 1
+        if not (rule := self._rules.get(row)):
+            rule = self._rule(state := self._states[row], address)
+            if not isinstance(state.get(_FRAME), _Expression):  # a stub's depends on the address
+                self._rules[row] = rule
+        return rule
+
+    def _rule(self, state: _State, address: int) -> Rule:
+        ours, returning = self._machine.of_dwarf, self._common.return_register
+        if state.get(returning) is UNKNOWN:
+            return Rule(Step.OUTERMOST)
+        if _FRAME not in state or returning not in ours:
+            raise UnusableTable
+        saved = {
+            ours[register]: self._value(how, address, Value(CFA))
+            for register, how in state.items()
+            if register in ours
+        }
+        saved[PC] = saved.get(ours[returning], Value(ours[returning]))
+        cfa = self._value(state[_FRAME], address)
+        if UNKNOWN in (cfa, saved[PC]) or saved[PC] == Value(PC):
+            raise UnusableTable
+        if saved.get(SP) == Value(CFA):
+            del saved[SP]
+        step = Step.SIGNAL if self._common.is_signal else Step.TABLE
+        return Rule(step, cfa, tuple(sorted(saved.items())))
+
+    def _value(self, how: Value | _Expression, address: int, *given: Value) -> Value:
+        """What cannot be followed is unknown, which matters only if a caller's rule needs it."""
+        try:
+            if isinstance(how, _Expression):
+                value = reduced(how.code, self._machine, address, *given)
+                how = loaded(value) if how.is_address else value
+        except UnusableTable:
+            return UNKNOWN
+        return how if max(abs(how.offset), abs(how.addend)) < _FARTHEST else UNKNOWN
+
+    def _run(self, reader: Reader) -> None:
+        remembered: list[_State] = []
+        code_factor, data_factor = self._common[:2]
+        while reader.at < reader.end:
+            state, (kind, operand) = self._states[-1], divmod(op := reader.byte(), 64)
+            if kind == _ADVANCE:
+                self._move_to(self._starts[-1] + operand * code_factor)
+            elif kind == _OFFSET:
+                state[operand] = saved_at(reader.leb() * data_factor)
+            elif kind == _RESTORE:
+                self._restore(operand)
+            elif _CFA <= op <= _CFA_EXPRESSION or op in (_CFA_SIGNED, _CFA_OFFSET_SIGNED):
+                state[_FRAME] = self._frame(op, reader, state.get(_FRAME))
+            elif _ADVANCE_1 <= op <= _ADVANCE_4:
+                self._move_to(self._starts[-1] + reader.number(1 << op - _ADVANCE_1) * code_factor)
+            elif op == _REMEMBER:
+                remembered.append(dict(state))
+            elif op == _RECALL and remembered:
+                self._states[-1] = remembered.pop()
+            elif op == _SET_LOCATION:
+                self._move_to(reader.pointer(self._common.pointer_encoding, self._section_address))
+            elif op == _ARGUMENTS_SIZE:
+                reader.leb()
+            elif op == _RESTORE_EXTENDED:
+                self._restore(reader.leb())
+            elif op == _SAME:
+                state.pop(reader.leb(), None)
+            elif op != _NOTHING and op not in _SIGNS_RETURN_ADDRESS:
+                register = reader.leb()
+                how = self._saving(op, reader)
+                if register in self._machine.of_dwarf:
+                    state[register] = how
+
+    def _move_to(self, address: int) -> None:
+        if address < self._starts[-1]:
+            raise UnusableTable
+        self._starts.append(address)
+        self._states.append(dict(self._states[-1]))
+
+    def _restore(self, register: int) -> None:
+        self._states[-1].pop(register, None)
+        if register in self._initial:
+            self._states[-1][register] = self._initial[register]
+
+    def _frame(
+        self, op: int, reader: Reader, before: Value | _Expression | None
+    ) -> Value | _Expression:
+        if op == _CFA_EXPRESSION:
+            return _Expression(reader.block(), False)
+        base, offset = before[:2] if isinstance(before, Value) else (None, 0)
+        if op in (_CFA, _CFA_SIGNED, _CFA_REGISTER):
+            base = self._machine.of_dwarf.get(reader.leb())
+        if op in (_CFA, _CFA_OFFSET):
+            offset = reader.leb()
+        elif op != _CFA_REGISTER:
+            offset = reader.leb(True) * self._common.data_factor
+        # An empty expression gives nothing, and spoils only the addresses that it holds for.
+        return _Expression(b"", False) if base is None else Value(base, offset)
+
+    def _saving(self, op: int, reader: Reader) -> Value | _Expression:
+        if op == _UNDEFINED:
+            return UNKNOWN
+        if op == _REGISTER:
+            base = self._machine.of_dwarf.get(reader.leb())
+            return _Expression(b"\0", False) if base is None else Value(base)
+        if op in (_EXPRESSION, _VALUE_EXPRESSION):
+            return _Expression(reader.block(), op == _EXPRESSION)
+        if op not in (_OFFSET_EXTENDED, _OFFSET_SIGNED, _NEGATIVE_OFFSET, _VALUE, _VALUE_SIGNED):
+            raise UnusableTable
+        offset = reader.leb(op in (_OFFSET_SIGNED, _VALUE_SIGNED)) * self._common.data_factor
+        is_loaded = op not in (_VALUE, _VALUE_SIGNED)
+        return Value(CFA, -offset if op == _NEGATIVE_OFFSET else offset, is_loaded)

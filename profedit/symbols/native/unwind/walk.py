@@ -1,0 +1,176 @@
+"""Step all the samples of a block from frame to caller together."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from profedit.model.columns import Ints, Mask
+from profedit.model.raw_stacks import RawStacks
+from profedit.symbols.native.unwind.rules import CFA, COMMON, FP, PC, REGISTERS, SP, Machine, Step
+from profedit.symbols.native.unwind.sites import Sites
+
+
+class Ending(IntEnum):
+    WHOLE = 0
+    TOO_DEEP = 1
+    NO_BINARY = 2
+    NO_TABLE = 3
+    BAD_TABLE = 4
+    ASTRAY = 5
+    NEEDS_ALL_REGISTERS = 6
+
+
+_ENDING_AT = np.zeros(len(Step), np.int8)
+_ENDING_AT[[Step.NO_BINARY, Step.BAD_TABLE, Step.NO_CODE]] = (
+    Ending.NO_BINARY, Ending.BAD_TABLE, Ending.ASTRAY,
+)  # fmt: skip
+
+
+class Chains(NamedTuple):
+    sites: Ints
+    """End to end, each leaf first."""
+    lengths: Ints
+    ending: Ints
+
+
+def walk(stacks: RawStacks, machine: Machine, sites: Sites) -> Chains:
+    """Nearly all frames need three registers. The samples that need more start again with all."""
+    walker, count = _Walker(stacks, machine, sites), len(stacks.space)
+    levels = walker.levels(np.arange(count), COMMON)
+    if (is_repeated := walker.ending == Ending.NEEDS_ALL_REGISTERS).any():
+        # Both walks agree as far as the first went, so the second only overwrites and adds.
+        levels += walker.levels(np.flatnonzero(is_repeated), REGISTERS)
+    lengths = walker.lengths
+    starts, chains = np.cumsum(lengths) - lengths, np.empty(int(lengths.sum()), np.int32)
+    for depth, rows, level in levels:
+        chains[starts.take(rows) + depth] = level
+    return Chains(chains, lengths, walker.ending)
+
+
+class _Frames(NamedTuple):
+    """The samples that are still being walked, each at its current frame."""
+
+    rows: Ints
+    space: Ints
+    low: Ints
+    """The address of the copy's first byte."""
+    last: Ints
+    """How far into the copy its last word is."""
+    start: Ints
+    came_by: Ints
+    """The Step that led here."""
+    registers: Ints
+
+    def only(self, kept: Mask) -> _Frames:
+        rows = np.flatnonzero(kept)
+        return _Frames(*(column.take(rows, axis=-1) for column in self))
+
+
+class _Walker:
+    def __init__(self, stacks: RawStacks, machine: Machine, sites: Sites) -> None:
+        self._stacks, self._machine, self._sites = stacks, machine, sites
+        self.ending = np.full(len(stacks.space), Ending.ASTRAY, np.int8)
+        self.lengths = np.zeros(len(stacks.space), np.int64)
+
+    def levels(self, rows: Ints, tracked: int) -> list[tuple[int, Ints, Ints]]:
+        """For each depth, the samples that reach it and their sites there."""
+        stacks, found = self._stacks, []
+        registers = np.zeros((REGISTERS, len(rows)), np.int64)
+        for number, column in stacks.registers.items():
+            if number in self._machine.of_perf:
+                registers[self._machine.of_perf[number]] = column[rows]
+        interrupted = np.full(len(rows), Step.SIGNAL, np.int8)
+        frames = _Frames(
+            rows, stacks.space[rows].astype(np.int64), registers[SP].copy(), stacks.size[rows] - 8,
+            stacks.start[rows], interrupted, registers,
+        )  # fmt: skip
+        self.ending[rows] = Ending.ASTRAY
+        for depth in range(int(stacks.size.max(initial=0)) // 8 + 3):  # damage can make a circle
+            if not len(frames.rows):
+                break
+            frames, site = self._arrive(frames, depth)
+            found.append((depth, frames.rows, site))
+            self.lengths[frames.rows] = depth + 1
+            frames = self._leave(frames, site, tracked)
+        return found
+
+    def _arrive(self, frames: _Frames, depth: int) -> tuple[_Frames, Ints]:
+        """Find each frame's site, and end the walks that have left the program's code."""
+        sites, is_exact = self._sites, frames.came_by == Step.SIGNAL
+        site = sites.find(frames.registers[PC] - ~is_exact, frames.space, is_exact)
+        if not depth:
+            return frames, site
+        step = sites.rules.step.take(sites.rule.take(site))
+        is_sound = step != Step.NO_CODE
+        if (is_guess := frames.came_by == Step.FRAME_POINTER).any():
+            asked = np.flatnonzero(is_guess & ((step == Step.TABLE) | (step == Step.FRAME_POINTER)))
+            is_sound[asked] = sites.follow_calls(site[asked])
+            self.ending[frames.rows[is_guess & ~is_sound]] = Ending.NO_TABLE
+        return (frames, site) if is_sound.all() else (frames.only(is_sound), site[is_sound])
+
+    def _leave(self, frames: _Frames, site: Ints, tracked: int) -> _Frames:
+        """The callers' frames, for those that have one."""
+        rules, rule = self._sites.rules, self._sites.rule.take(site)
+        step, own = rules.step.take(rule), frames.registers
+        is_blocked = rules.is_unusual.take(rule) & (len(own) < REGISTERS)
+        own[CFA], is_found, place = self._value(frames, rule, CFA)
+        new = np.empty((tracked, len(rule)), np.int64)
+        for register in range(SP, tracked):
+            new[register], is_read, at = self._value(frames, rule, register)
+            if register == PC:
+                place = np.where(is_found, at, place)
+                is_found = is_found & is_read
+            elif not is_read.all():
+                # On the way out of a function, a table still points at what has been popped.
+                is_popped = (at < 0) & (at >= -1024) & (frames.came_by == Step.SIGNAL)
+                new[register] = np.where(is_read, new[register], own[register] * is_popped)
+        new[PC] &= self._machine.address_mask
+        is_signal, was_interrupted = step == Step.SIGNAL, frames.came_by == Step.SIGNAL
+        has_risen = (new[SP] + was_interrupted > own[SP]) | is_signal
+        goes_on = (step <= Step.FRAME_POINTER) & is_found & has_risen & (new[PC] != 0) & ~is_blocked
+        callers = frames._replace(came_by=step, registers=new)
+        if goes_on.all():
+            return callers
+        ended = np.flatnonzero(~goes_on)
+        rows, step, is_found = frames.rows[ended], step[ended], is_found[ended]
+        beyond = place[ended] - frames.last[ended]
+        by_pointer = step == Step.FRAME_POINTER
+        came_by_pointer = frames.came_by[ended] == Step.FRAME_POINTER
+        self.ending[rows] = np.select(
+            [
+                step > Step.FRAME_POINTER,
+                is_blocked[ended],
+                is_found & has_risen[ended] & (~by_pointer | came_by_pointer),
+                by_pointer & came_by_pointer & (own[FP, ended] == 0),
+                ~is_found & (beyond > 0) & (beyond < 2**24) & self._stacks.is_full[rows],
+                by_pointer,
+            ],
+            [
+                _ENDING_AT[step],
+                Ending.NEEDS_ALL_REGISTERS,
+                Ending.WHOLE,  # a return address of zero
+                Ending.WHOLE,
+                Ending.TOO_DEEP,
+                Ending.NO_TABLE,
+            ],
+            Ending.ASTRAY,
+        )
+        return callers.only(goes_on)
+
+    def _value(self, frames: _Frames, rule: Ints, register: int) -> tuple[Ints, Mask, Ints]:
+        """A register in each caller; whether it could be read; and how far into the copy it is."""
+        bases, offsets, loads, addends = self._sites.rules.values[register]
+        count = len(rule)
+        cell = bases.take(rule) * count + np.arange(count)
+        value = frames.registers.take(cell, mode="clip") + offsets.take(rule)
+        if not (is_loaded := loads.take(rule).astype(bool)).any():
+            return value, ~is_loaded, value
+        at = value - frames.low
+        is_inside = (at >= 0) & (at <= frames.last)
+        word = self._stacks.words[(at + frames.start) * (is_inside & is_loaded)]
+        if addends.any():
+            word += addends.take(rule)
+        return np.where(is_loaded, word, value), is_inside | ~is_loaded, at
