@@ -91,6 +91,30 @@ def perf_data(bench: Bench) -> Comparison:
     )
 
 
+def _raw_stacks(bench: Bench, samples: int) -> str:
+    """CPython with 8 kB of stack in each sample."""
+    if not (bench.folder / (name := f"raw-{samples}.data")).exists():
+        program = Path(__file__).parents[1] / "fixtures/unwind/busy.py"
+        sampling = ["-e", "cpu-clock:u", "-F", "5000", "-m", "128", "--call-graph", "dwarf,8192"]
+        command = [*bench.commands.get("perf", ["perf"]), "record", "-qN", *sampling, "-o", name]
+        command += [sys.executable, str(program), str(samples / 5000)]
+        subprocess.run(command, cwd=bench.folder, check=True, capture_output=True)
+    return name
+
+
+def unwinding(samples: int, peer: str, *words: str) -> Callable[[Bench], Comparison]:
+    """To folded stacks with names and inlined frames, from an empty cache."""
+
+    def prepare(bench: Bench) -> Comparison:
+        source = _raw_stacks(bench, samples)
+        ours = [*bench.commands["profedit"], "-i", source, "--symbolicate", "-o", "out.folded"]
+        quietly = ["sh", "-c", 'exec "$@" >/dev/null', "sh"]
+        label = " ".join(word for word in (peer, *words) if word not in ("-i", "-o", "s.json"))
+        return Comparison(label, ours, [*quietly, *bench.commands[peer], *words, source])
+
+    return prepare
+
+
 def small(bench: Bench) -> Comparison:
     source = str(bench.corpus / "edits/unsymbolicated.json")
     return bench.against_profiler_edit(source)._replace(repeat=7)
@@ -169,6 +193,7 @@ def probe_hooks(*settings: str) -> Callable[[Bench], Comparison]:
     )
 
 
+_IMPORT = ("import", "--save-only", "-o", "s.json")
 STACK_EDITS = {
     "keep-samples-with": ["re:^ns"],
     "drop-samples-with": ["re:^ns"],
@@ -187,6 +212,11 @@ WORKLOADS: dict[str, tuple[str, Callable[[Bench], Comparison]]] = {
     "batch": ("profiler-edit", batch),
     "perf-script": ("profiler-edit", perf_script),
     "perf-data": ("samply", perf_data),
+    "unwind": ("perf", unwinding(20_000, "perf", "script", "-i")),
+    "unwind-no-inline": ("perf", unwinding(20_000, "perf", "script", "--no-inline", "-i")),
+    "unwind-samply": ("samply", unwinding(20_000, "samply", *_IMPORT)),
+    "unwind-10x": ("perf", unwinding(200_000, "perf", "script", "--no-inline", "-i")),
+    "unwind-10x-samply": ("samply", unwinding(200_000, "samply", *_IMPORT)),
     "look-up-cold": ("llvm-symbolizer", look_up_cold),
     "look-up-warm": ("llvm-symbolizer", look_up_warm),
     **{name: ("profedit", stack_edit(f"--{name}", *rest)) for name, rest in STACK_EDITS.items()},

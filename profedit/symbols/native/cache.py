@@ -25,6 +25,8 @@ class Cache:
 
     def __init__(self, notes: Notes, size: int = DEFAULT_SIZE) -> None:
         self._notes, self._size = notes, size
+        self._stand_ins: list[object] = []
+        """Kept alive. Threads that ask at once may each make one."""
 
     def get(self, key: str, write: Callable[[BinaryIO], bool]) -> Path | None:
         """The entry's file. If there is none, `write` fills one, or says that it cannot."""
@@ -61,8 +63,8 @@ class Cache:
         import tempfile
 
         self._notes.info("no-cache", f"{folder} cannot be written, so no symbols are kept")
-        self._stand_in = tempfile.TemporaryDirectory(prefix="profedit-")
-        return Path(self._stand_in.name)
+        self._stand_ins.append(stand_in := tempfile.TemporaryDirectory(prefix="profedit-"))
+        return Path(stand_in.name)
 
     def _evict(self) -> None:
         entries = []

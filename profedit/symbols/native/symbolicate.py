@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 
 from profedit.io.web import Web
 from profedit.model import Library, Profile
@@ -24,6 +25,8 @@ from profedit.symbols.native.sources.where import Where
 from profedit.symbols.native.text_frames import place_text_frames
 from profedit.symbols.native.text_tables import Kallsyms, PerfMap, is_kernel
 
+_MOST_AT_ONCE = 3
+"""Each index in the making takes memory like its debug file."""
 _LIMITS = {Contents.EXPORTS: " (exported names only)", Contents.SYMBOL_TABLE: " (names only)"}
 
 
@@ -47,8 +50,7 @@ def symbolicate(profile: Profile, where: Where, notes: Notes) -> Profile:
 
     search = _Search(open_addresses(profile) if layouts else needed)
     context = Context(notes, cache, finder.supplement)
-    for row, files in found.items():
-        _ask_files(profile.libraries[row], files, row, search, context)
+    _ask_all_files(profile.libraries, found, search, context)
     finder.report_strays(profile.libraries)
     for url in where.servers:
         _ask_server(Server(url, Web(notes)), profile, search, notes)
@@ -109,6 +111,26 @@ def _is_convertible(library: Library, found: Found, notes: Notes) -> bool:
         problem = "the recording does not say where the kernel lay, so its names are wrong"
         notes.warn("kernel-placement", f"{problem} if it was moved (KASLR); kallsyms would tell")
     return library.addresses != "relative"
+
+
+def _ask_all_files(
+    libraries: list[Library], found: dict[int, Found], search: _Search, context: Context
+) -> None:
+    """Side by side, since indexing DWARF takes most of the time and releases the interpreter."""
+
+    def ask(row: int) -> Notes:
+        _ask_files(
+            libraries[row], found[row], row, search, context._replace(notes=(own := Notes()))
+        )
+        return own
+
+    threads = ThreadPoolExecutor(_MOST_AT_ONCE)
+    try:
+        for own in threads.map(ask, found):
+            for note in own.items:
+                context.notes.add(note)
+    finally:
+        threads.shutdown(cancel_futures=True)
 
 
 def _ask_files(library: Library, found: Found, row: int, search: _Search, context: Context) -> None:

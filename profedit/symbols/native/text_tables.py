@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+import numpy as np
+
 from profedit.model import Library
+from profedit.model.columns import Addresses, Mask, Objects, objects
 from profedit.model.demangle import demangle
 from profedit.symbols.native.answers import Answer, Answers, Call
 from profedit.symbols.native.files import Contents, Context
@@ -17,7 +20,7 @@ from profedit.symbols.native.files import Contents, Context
 KALLSYMS_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:[0-9a-f]{8}){1,2} [A-Za-z] \S")
 PERF_MAP_NAME = re.compile(r"perf-\d+\.map")
 KERNEL_NAME = "[kernel.kallsyms]"
-_KERNEL_SYMBOL = re.compile(r"^\s*([0-9a-f]+) (\w) (\S+)(?:[ \t]+\[(\S+)\])?", re.MULTILINE)
+_KERNEL_SYMBOL = re.compile(r"^[ \t]*([0-9a-f]{1,16}) (\w) (\S+)(?:[ \t]+\[(\S+)\])?", re.MULTILINE)
 _JIT_SYMBOL = re.compile(r"(?:0x)?([0-9a-fA-F]+)\s+(?:0x)?([0-9a-fA-F]+)\s+(.+)")
 _PAGE = 4096
 
@@ -60,38 +63,60 @@ class Kallsyms(NamedTuple):
         return is_kernel(library) or kernel_module(library) is not None
 
     def look_up(self, library: Library, addresses: Sequence[int], context: Context) -> Answers:
-        rows = _KERNEL_SYMBOL.findall(_text(self.path))
-        # Of aliases, the last counts, so plain global names go last.
-        symbols = sorted(
-            (int(address, 16), kind.isupper(), -len(name), name, kind, module)
-            for address, kind, name, module in rows
-        )
-        if not symbols or not symbols[-1][0]:
+        table = _kernel_table(self.path)
+        if not table.start.any():
             remedy = "copy /proc/kallsyms as root, or with kernel.kptr_restrict=0"
             context.notes.warn("hidden-addresses", f"{self.path} has only zeros; {remedy}")
             return {}
-        module, is_absolute = kernel_module(library) or "", library.addresses != "relative"
-        # The table has no sizes. A module's last function is taken to end with its page.
-        ends = [
-            after[0] if after and after[5] == symbol[5] else (symbol[0] // _PAGE + 1) * _PAGE
-            for symbol, after in zip_longest(symbols, symbols[1:])
-        ]
-        code = [
-            (start, end, name)
-            for (start, _, _, name, kind, owner), end in zip(symbols, ends, strict=True)
-            if kind in "TtWw" and (owner == module or is_absolute)
-        ]
-        if is_absolute or not code:
-            return _answers(code, addresses)
-        # Counting from a symbol makes the table of any boot fit, wherever the kernel was placed.
-        anchor = library.debug_path.partition(KERNEL_NAME)[2] or "_text"
-        bases = (
-            [code[0][0] // _PAGE * _PAGE] if module else [s[0] for s in symbols if s[3] == anchor]
-        )
-        if not bases:
-            context.notes.warn("unusable-symbol-file", f"{self.path} lacks the symbol {anchor}")
-            return {}
-        return _answers(((a - bases[0], b - bases[0], name) for a, b, name in code), addresses)
+        module, base = kernel_module(library) or "", 0
+        code = table.is_code
+        if library.addresses == "relative":
+            code = code & (table.module == module)
+            # Counting from a symbol makes the table of any boot fit, wherever the kernel lay.
+            anchor = library.debug_path.partition(KERNEL_NAME)[2] or "_text"
+            bases = (
+                table.start[code] // _PAGE * _PAGE if module else table.start[table.name == anchor]
+            )
+            if code.any() and not len(bases):
+                context.notes.warn("unusable-symbol-file", f"{self.path} lacks the symbol {anchor}")
+                return {}
+            base = int(bases[0]) if len(bases) else 0
+        return _answers(table.entries(addresses, base, code), addresses)
+
+
+class _KernelTable(NamedTuple):
+    """In order of address. It has a hundred thousand lines, of which a profile needs few."""
+
+    start: Addresses
+    kind: Objects
+    name: Objects
+    module: Objects
+    is_code: Mask
+
+    def entries(self, addresses: Sequence[int], base: int, usable: Mask) -> Iterator[Entry]:
+        """The usable symbols that are nearest below these addresses, counted from `base`."""
+        wanted = np.array([at + base for at in addresses if at + base < 2**64], np.uint64)
+        for after in np.unique(self.start.searchsorted(wanted, "right")).tolist():
+            aliases = range(int(self.start.searchsorted(self.start[after - 1])), after)
+            if not aliases:
+                continue
+            row = max(
+                aliases, key=lambda r: (self.kind[r].isupper(), -len(self.name[r]), self.name[r])
+            )
+            start = int(self.start[row])
+            # The table has no sizes. A module's last function is taken to end with its page.
+            goes_on = after < len(self.start) and self.module[after] == self.module[row]
+            end = int(self.start[after]) if goes_on else (start // _PAGE + 1) * _PAGE
+            if usable[row]:
+                yield start - base, end - base, self.name[row]
+
+
+def _kernel_table(path: Path) -> _KernelTable:
+    rows = _KERNEL_SYMBOL.findall(_text(path))
+    start = np.array([int(row[0], 16) for row in rows], np.uint64)
+    order = np.argsort(start, kind="stable")
+    kind, name, module = (objects(map(itemgetter(at), rows))[order] for at in (1, 2, 3))
+    return _KernelTable(start[order], kind, name, module, np.isin(kind.astype("U1"), list("TtWw")))
 
 
 class PerfMap(NamedTuple):

@@ -17,20 +17,23 @@ SECTIONS = (".plt", ".plt.sec", ".plt.got", ".iplt")
 _X86_JUMP = re.compile(rb"(?:\xf3\x0f\x1e[\xfa\xfb])?\xf2?\xff([\x25\xa3])(.{4})", re.DOTALL)
 
 
-def named_stubs(file: ElfFile) -> Iterator[tuple[int, int, int | str]]:
-    """Each stub's address and size, and its target's name, or the address of its resolver."""
+def named_stubs(file: ElfFile, wanted: set[int]) -> Iterator[tuple[int, int, int | str]]:
+    """For the stubs at these addresses: the start, the size, and the target's name or resolver."""
     decode = {"EM_X86_64": _x86, "EM_386": _x86, "EM_AARCH64": _arm64, "EM_ARM": _arm}
     if file.machine not in decode or not file.little_endian:
         return
-    targets = dict(_slots(file))
-    for name in SECTIONS:
-        if section := file.sections.get(name):
-            for address, size, slot in decode[file.machine](file, section, file.read(name)):
-                if slot in targets:
-                    yield address, size, targets[slot]
+    stubs = [
+        stub
+        for name in SECTIONS
+        if (section := file.sections.get(name))
+        for stub in decode[file.machine](file, section, file.read(name))
+        if not wanted.isdisjoint(range(stub[0], stub[0] + stub[1]))
+    ]
+    targets = dict(_slots(file, {slot for _, _, slot in stubs}))
+    yield from ((address, size, targets[slot]) for address, size, slot in stubs if slot in targets)
 
 
-def _slots(file: ElfFile) -> Iterator[tuple[int, int | str]]:
+def _slots(file: ElfFile, wanted: set[int]) -> Iterator[tuple[int, int | str]]:
     symbols, names, is_wide = file.read(".dynsym"), file.read(".dynstr"), file.bits == 64
     tables = [".rela.plt", ".rel.plt"]
     if ".plt.got" in file.sections:
@@ -39,7 +42,7 @@ def _slots(file: ElfFile) -> Iterator[tuple[int, int | str]]:
         layout = f"<{3 if 'rela' in table else 2}{'Q' if is_wide else 'I'}"
         if len(entries := file.read(table)) % calcsize(layout):
             raise InputError(f"its section {table} is cut off", file=str(file.path))
-        for slot, info, *addend in iter_unpack(layout, entries):
+        for slot, info, *addend in (e for e in iter_unpack(layout, entries) if e[0] in wanted):
             if row := info >> (32 if is_wide else 8):
                 if (at := row * (24 if is_wide else 16)) + 4 > len(symbols):
                     raise InputError(f"{table} names a missing symbol", file=str(file.path))

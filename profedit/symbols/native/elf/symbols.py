@@ -151,7 +151,9 @@ def _from_stubs(file: ElfFile, addresses: Sequence[int]) -> Answers:
     spans = [range(s.address - file.base, s.address - file.base + s.size) for s in sections]
     wanted = {address for span in spans for address in addresses if address in span}
     answers: Answers = {}
-    for address, size, target in named_stubs(file) if wanted else ():
+    for address, size, target in (
+        named_stubs(file, {a + file.base for a in wanted}) if wanted else ()
+    ):
         start = address - file.base
         if hits := wanted.intersection(range(start, start + size)):
             if isinstance(target, int):

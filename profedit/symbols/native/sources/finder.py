@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
+from threading import Lock
 
 from profedit.errors import InputError
 from profedit.model import Library
@@ -54,6 +55,7 @@ class Finder:
         self._headers: dict[str, Sequence[SymbolFile]] = {}
         self._damage: dict[str, InputError] = {}
         self._mentioned: set[str] = set()
+        self._one_at_a_time = Lock()
 
     def find(self, library: Library) -> Found:
         found, strangers = Found(library), {}
@@ -92,6 +94,10 @@ class Finder:
 
     def supplement(self, debug_file: Path, link: str, build_id: bytes) -> Path | None:
         """The file that dwz made to hold the DWARF that several files share."""
+        with self._one_at_a_time:  # libraries are asked side by side, and may share the file
+            return self._supplement(debug_file, link, build_id)
+
+    def _supplement(self, debug_file: Path, link: str, build_id: bytes) -> Path | None:
         folders = [*self.places.folders, *self.places.system_folders]
         for place in chain(
             [Place(debug_file.resolve().parent / link, True)],
