@@ -10,7 +10,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from profedit.errors import InputError, UsageError, suggestion
-from profedit.formats._reading import detection
+from profedit.formats._reading import detection, unread
+from profedit.formats._reading.signatures import has_keys, starts_with
 from profedit.formats._reading.source import Source
 from profedit.formats._reading.text_detection import is_folded, is_perf_script
 from profedit.formats._shared.declaration import Companion, Format, Holds, Needs
@@ -27,16 +28,17 @@ _SAMPLY_SYMBOLS = Companion("*.syms.json", lambda path: path.with_suffix(".syms.
 
 # Detection tries them in this order, so the loosest test goes last.
 FORMATS = (
-    Format("jslb", "Firefox Profiler, binary (JsonSlabs)", "formats/firefox.md", detection.is_jslb,
-           ".firefox.jslb", ".firefox.jslb", (".jslb",), "a processed profile", _PROCESSED),
+    Format("jslb", "Firefox Profiler, binary (JsonSlabs)", "formats/firefox.md",
+           starts_with(detection.JSLB_MAGIC), ".firefox.jslb", ".firefox.jslb", (".jslb",),
+           "a processed profile", _PROCESSED),
     Format("perf-data", "perf.data of Linux perf or simpleperf", "formats/perf-data.md",
-           detection.is_perf_data, ".perf_data.reader", needs=Needs.UNWINDER,
-           main_file_in=main_file_in),
+           starts_with(b"PERFILE2", b"2ELIFREP", b"PERFFILE"), ".perf_data.reader",
+           needs=Needs.UNWINDER, main_file_in=main_file_in),
     Format("simpleperf", "simpleperf report-sample --protobuf", "formats/android.md",
            detection.is_simpleperf, ".simpleperf.reader", ".simpleperf.writer", (".trace",),
            "a simpleperf trace", _TIMELINE | Holds.ADDRESSES | Holds.PERIOD),
-    Format("probe", "The log of profedit's probe", "capture/probe-log.md", detection.is_probe_log,
-           ".probe.reader"),
+    Format("probe", "The log of profedit's probe", "capture/probe-log.md",
+           starts_with(b"PEPROBE\0"), ".probe.reader"),
     Format("art", "Android method trace", "formats/android.md", detection.is_art, ".art"),
     Format("jprof", "jprof-log, with its jprof-map", "formats/jprof.md", is_jprof, ".jprof.reader",
            needs=Needs.EXECUTABLE_SYMBOLS, companions=(Companion("jprof-map*", map_beside),)),
@@ -46,10 +48,11 @@ FORMATS = (
     Format("gecko", "Firefox's own dumps, B2G's .sym", "formats/firefox.md", detection.is_gecko,
            ".firefox.gecko_reader", ".firefox.gecko_writer", (".gecko.json",), "a Gecko profile",
            _FIREFOX),
-    Format("speedscope", "speedscope JSON", "formats/speedscope.md", detection.is_speedscope,
+    Format("speedscope", "speedscope JSON", "formats/speedscope.md", has_keys("shared", "profiles"),
            ".speedscope", ".speedscope", (".speedscope.json",), holds=_TRACKS | Holds.FRACTIONS,
            names_only=True),
-    Format("dhat", "Valgrind DHAT heap profile", "formats/dhat.md", detection.is_dhat, ".dhat"),
+    Format("dhat", "Valgrind DHAT heap profile", "formats/dhat.md",
+           has_keys("dhatFileVersion"), ".dhat"),
     Format("chrome", "Chrome trace events", "formats/chrome.md", detection.is_chrome_trace,
            ".chrome.trace_reader", ".chrome.trace_writer", (".chrome.json",), "a Chrome trace",
            _TIMELINE | Holds.MARKERS | Holds.LINES),
@@ -83,6 +86,8 @@ def named(name: str, among: dict[str, Format]) -> Format:
 
 
 def recognise(source: Source) -> Format | None:
+    if unread.of_content(source):
+        return None
     return next((f for f in FORMATS if f.recognises and f.recognises(source)), None)
 
 
@@ -91,9 +96,10 @@ def detect(source: Source) -> Format:
         raise InputError("it is empty", "check the step that made it")
     if found := recognise(source):
         return found
+    if known := unread.of_content(source):
+        raise known.error()
     raise InputError(
-        "not a profile in a known format",
-        f"profedit reads {', '.join(READABLE)}, and text must be UTF-8",
+        "not a profile in a known format", "`profedit formats` lists them, and text must be UTF-8"
     )
 
 

@@ -10,10 +10,6 @@ JSLB_MAGIC = b"\xdc\xdfJSLB\x01\x00"
 _EVENTS = re.compile(rb'(?:\xef\xbb\xbf)?\s*\[\s*(?:\{\s*\}\s*,\s*)*\{\s*"')
 
 
-def is_jslb(source: Source) -> bool:
-    return source.head.startswith(JSLB_MAGIC)
-
-
 def is_processed(source: Source) -> bool:
     top = source.json_object()
     if "meta" not in top or "threads" not in top:
@@ -29,32 +25,16 @@ def is_gecko(source: Source) -> bool:
     if "profileJSON" in top and "symbolicationTable" in top:  # B2G's .sym
         return True
     top = source.json_member("profile") or top  # as DevTools saved them
-    return "meta" in top and "threads" in top
-
-
-def is_perf_data(source: Source) -> bool:
-    return source.head.startswith((b"PERFILE2", b"2ELIFREP", b"PERFFILE"))
+    return "meta" in top and "threads" in top and not is_processed(source)
 
 
 def is_simpleperf(source: Source) -> bool:
     return source.head.startswith(b"SIMPLEPERF") and source.head[11:12] in (b"", b"\0")
 
 
-def is_probe_log(source: Source) -> bool:
-    return source.head.startswith(b"PEPROBE\0")
-
-
 def is_art(source: Source) -> bool:
     is_streaming = source.head.startswith(b"SLOW") and source.head[5:6] == b"\0"
     return is_streaming or source.head.startswith(b"*version\n")
-
-
-def is_speedscope(source: Source) -> bool:
-    return {"shared", "profiles"} <= source.json_object().keys()
-
-
-def is_dhat(source: Source) -> bool:
-    return "dhatFileVersion" in source.json_object()
 
 
 def is_chrome_trace(source: Source) -> bool:

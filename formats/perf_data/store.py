@@ -33,11 +33,8 @@ class Store(ExitStack):
         self.parts: list[Part] = []
 
     def add_source(self, source: Source) -> Part:
-        if source.path and source.path.is_file():
-            with source.path.open("rb") as file:
-                is_plain = file.read(len(source.head)) == source.head
-            if is_plain:
-                return self.add_file(source.path)
+        if source.path and source.is_plain_file():
+            return self.add_file(source.path)
         return self.add_chunks(source.chunks())
 
     def add_file(self, path: Path) -> Part:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from profedit.errors import InputError, NetworkError, UsageError, reason
-from profedit.io.unwrapping import Unwrapper
+from profedit.io.unwrapping import NoProfile, Unwrapper
 from profedit.io.web import Web, is_url, shown
 from profedit.notes import Notes
 
@@ -84,6 +84,8 @@ def open_source(
 
 @contextmanager
 def _open(place: str | Path, notes: Notes) -> Iterator[IO[bytes]]:
+    if isinstance(place, Path) and place.is_dir():
+        raise NoProfile("cannot read it: is a directory", os.listdir(place))
     if isinstance(place, Path):
         with place.open("rb") as file:
             yield file

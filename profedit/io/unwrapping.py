@@ -19,6 +19,14 @@ _OTHER_WRAPPINGS = {
 }
 
 
+class NoProfile(InputError):
+    """Of a folder or an archive. The names in it may still tell what it is."""
+
+    def __init__(self, problem: str, names: list[str]) -> None:
+        super().__init__(problem)
+        self.names = names
+
+
 class Unwrapper:
     """For one input. The first chunk that it gives has `head_size` bytes or more, if any follow."""
 
@@ -77,7 +85,7 @@ class Unwrapper:
             found = [name for name in files if not re.search(r"(^|/)(\._|__MACOSX/)", name)]
             found = found if len(found) == 1 else list(filter(may_be_profile, found))
             if not found:
-                raise InputError("the zip archive holds no profile in a known format")
+                raise NoProfile("the zip archive holds no profile in a known format", files)
             if len(found) > 1:
                 problem = f"the zip archive holds {len(found)} profiles: {', '.join(found)}"
                 raise InputError(problem, "choose one with --member NAME")

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -13,10 +13,12 @@ from typing import TYPE_CHECKING
 from profedit import formats
 from profedit.edits import symbolicate
 from profedit.edits.declaration import Step, all_steps
+from profedit.formats._reading import unread
 from profedit.formats._reading.source import HEAD_SIZE, Source
 from profedit.formats._shared.declaration import Format, Needs
 from profedit.formats._shared.options import ReadOptions
 from profedit.io.sources import Content, Location, open_source, resolve
+from profedit.io.unwrapping import NoProfile
 from profedit.io.user_files import FilePath
 from profedit.notes import LoggedNotes, Notes
 from profedit.pipeline.ownership import collector_paused
@@ -51,12 +53,23 @@ def load(
     forced = formats.named(format, formats.READABLE) if format else None
     options = ReadOptions(show_art_frames, os.fspath(executable or "") or None, skip_bad_lines)
     opening = open_source(recording_folder(source) or source, member, HEAD_SIZE, _is_profile, notes)
-    with collector_paused(), opening as content:
+    with collector_paused(), _naming_bundles(), opening as content:
         opened = Source(content.name, content.chunks, notes, content.path)
         reader = forced or formats.detect(opened)
         if Needs.UNWINDER in reader.needs:
             options = options._replace(unwinder=partial(_unwinder, binaries, content.path, notes))
         return select(read(opened, reader, options, notes), event, weight, notes)
+
+
+@contextmanager
+def _naming_bundles() -> Iterator[None]:
+    try:
+        yield
+    except NoProfile as error:
+        if not (known := unread.of_members(error.names)):
+            raise
+        (named := known.error()).file = error.file
+        raise named from error
 
 
 def recording_folder(source: Location) -> Path | None:

@@ -1,0 +1,75 @@
+"""Formats that profedit knows but does not read, and how to get one that it does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from profedit.errors import InputError
+from profedit.formats._reading.signatures import Test, matches, starts_with
+from profedit.formats._reading.source import Source
+
+
+class Unread(NamedTuple):
+    what: str
+    recognises: Test
+    remedy: str
+
+    def error(self) -> InputError:
+        return InputError(f"it is {self.what}, which profedit does not read", self.remedy)
+
+
+def _is_etl(source: Source) -> bool:
+    """A buffer's size, and after that buffer's header a system event, for 32 or 64 bits."""
+    size = int.from_bytes(source.head[:4], "little")
+    return size > 0 and not size % 1024 and source.head[74:76] in (b"\x01\xc0", b"\x02\xc0")
+
+
+_FROM_GHC = "convert the JSON of `+RTS -pj` to folded stacks, as with ghc-prof-aeson-flamegraph"
+_FROM_VTUNE = (
+    "fold the output of `vtune -R top-down -call-stack-mode all -column='CPU Time:Self,Module' "
+    "-filter 'Function Stack' -format csv -csv-delimiter comma` with inferno-collapse-vtune"
+)
+UNREAD = (
+    Unread("an ETW trace (ETL)", _is_etl, "convert it with `samply import FILE.etl` on Windows"),
+    Unread("a .NET nettrace file", starts_with(b"Nettrace"),
+           "convert it with `dotnet-trace convert --format Speedscope`"),
+    Unread("a VTune report", matches(rb'(?:war:.*\s+)*"?Function Stack"?[,;\t]', b"Function Stack"),
+           _FROM_VTUNE),
+    Unread("a Visual Studio call tree", matches(rb"Level,Function Name,", b"Level,Function Name"),
+           "fold it with inferno-collapse-vsprof"),
+    Unread("a GHC profile", matches(rb"\s*[^;\n]* Time and Allocation Profiling Report ",
+           b"Allocation Profiling Report"), "fold it with inferno-collapse-ghcprof"),
+    Unread("a GHC profile", matches(rb'\s*\{\s*"program":', b'"rts_arguments"'), _FROM_GHC),
+    Unread("a GHC event log", starts_with(b"hdrbhetb"), "convert it with hs-speedscope"),
+    Unread("a V8 heap snapshot", matches(rb'\s*\{\s*"snapshot"\s*:', b'"node_fields"'),
+           "it holds objects, not stacks, so record a .heapprofile with `node --heap-prof`, or "
+           "with Allocation sampling in DevTools"),
+    Unread("a V8 log", starts_with(b"v8-version,"), "record with `node --cpu-prof`, not --prof"),
+    Unread("a Java heap dump", starts_with(b"JAVA PROFILE "),
+           "it holds objects, not stacks, so record with `-XX:StartFlightRecording`"),
+    Unread("a memray capture", starts_with(b"memray\0"),
+           "record with a profiler whose format profedit reads, such as `austin --memory`"),
+    Unread("a pmcstat call graph", matches(rb"@ \S+ \[\d+ samples\]", b" samples]"),
+           "fold it with FlameGraph's stackcollapse-pmc.pl"),
+)  # fmt: skip
+_BUNDLES = {
+    r"(^|/)form\.template$": Unread(
+        "an Instruments bundle",
+        starts_with(),
+        "export it with `xctrace export --input FILE.trace --xpath "
+        "'/trace-toc/run/data/table[@schema=\"time-profile\"]'`",
+    ),
+    r"\.(vtune|amplxe)$": Unread("a VTune result", starts_with(), _FROM_VTUNE),
+}
+
+
+def of_content(source: Source) -> Unread | None:
+    return next((known for known in UNREAD if known.recognises(source)), None)
+
+
+def of_members(names: Iterable[str]) -> Unread | None:
+    """By the names of the files in a folder or an archive."""
+    found = (kind for name in names for sign, kind in _BUNDLES.items() if re.search(sign, name))
+    return next(found, None)
