@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from profedit.model.jit_code import FindDumps
     from profedit.model.raw_stacks import MakeUnwinder
 
 
@@ -16,6 +17,7 @@ class ReadOptions(NamedTuple):
     skip_bad_lines: bool = False
     """Read a text format past the lines that are broken, with a warning."""
     unwinder: MakeUnwinder | None = None
+    jit_dumps: FindDumps | None = None
 
 
 class WriteOptions(NamedTuple):

@@ -67,6 +67,8 @@ class Event:
     branch_flags: int
     user_registers: tuple[int, ...]
     """The numbers of those that each sample has."""
+    clock: int | None = None
+    """The id of the clock that `-k` chose for the times."""
 
     @property
     def head(self) -> dict[Field, int]:
@@ -83,7 +85,7 @@ class Event:
 
 def read_attribute(attribute: bytes, ids: bytes) -> Event:
     """Read a `perf_event_attr`. An old one is shorter, and means zero for the rest."""
-    attribute = attribute.ljust(88, b"\0")
+    attribute = attribute.ljust(96, b"\0")
     kind, _, config, rate, fields, read_format, flags = unpack_from("<2I5Q", attribute)
     branch_flags, registers = unpack_from("<2Q", attribute, 72)
     if rate >= 2**63:  # the kernel refuses these too
@@ -102,4 +104,5 @@ def read_attribute(attribute: bytes, ids: bytes) -> Event:
         has_trailer=bool(flags >> 18 & 1),
         branch_flags=branch_flags,
         user_registers=tuple(bit for bit in range(64) if registers >> bit & 1),
+        clock=unpack_from("<i", attribute, 92)[0] if flags >> 25 & 1 else None,
     )

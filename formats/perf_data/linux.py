@@ -18,16 +18,6 @@ from profedit.model.raw_stacks import Code, Identified
 from profedit.model.tables import Frames, Funcs
 
 KERNEL_PATH = "[kernel.kallsyms]"
-_ANONYMOUS = (
-    "//anon",
-    "/dev/zero",
-    "/anon_hugepage",
-    "/SYSV",
-    "/memfd:",
-    "[heap]",
-    "[stack",
-    "[anon:",
-)
 _UNREGISTER = 1
 
 
@@ -45,6 +35,7 @@ class Linux:
         self._build_ids = build_ids(recording)
         self._arch = recording.text(Feature.ARCH) or None
         self.identified: Identified = {}
+        self.dumps: dict[Mapping, Library] = {}
         self._generated: set[Mapping] = set()
         for record in recording.of_kind(Kind.KSYMBOL):  # BPF programs and trampolines
             start, size, _, flags = record.unpack("<QI2H")
@@ -57,6 +48,8 @@ class Linux:
         if mapping is None or mapping in self._generated:
             name = mapping.path if mapping else "[unknown]"
             return File(None, KERNEL if in_kernel else None, name), 0
+        if mapping in self.dumps:
+            return File(self.dumps[mapping], JIT), mapping.start
         path = KERNEL_PATH if mapping.path.startswith(KERNEL_PATH) else mapping.path
         library = self._library(path, mapping)
         if path == KERNEL_PATH:
@@ -66,7 +59,7 @@ class Linux:
             return File(library._replace(debug_path=mapping.path), KERNEL), mapping.offset
         if in_kernel:
             return File(library, KERNEL), mapping.start
-        if path.startswith(_ANONYMOUS):
+        if mapping.is_anonymous:
             return File(elf_library(f"/tmp/perf-{mapping.pid}.map", addresses="virtual"), JIT), 0
         library = library._replace(addresses="file-offset")
         return File(
@@ -74,7 +67,7 @@ class Linux:
         ), mapping.start - mapping.offset
 
     def code(self, mapping: Mapping) -> Code:
-        if mapping.path.startswith(_ANONYMOUS):
+        if mapping.is_anonymous:
             return Code(None)
         library = self._library(mapping.path, mapping)._replace(addresses="file-offset")
         return Code(library, mapping.start - mapping.offset, mapping.inode)

@@ -13,6 +13,16 @@ from profedit.model.columns import Addresses
 
 _HAS_BUILD_ID = 1 << 14
 _JIT_PROTECTION = 0x4000
+_ANONYMOUS = (
+    "//anon",
+    "/dev/zero",
+    "/anon_hugepage",
+    "/SYSV",
+    "/memfd:",
+    "[heap]",
+    "[stack",
+    "[anon:",
+)
 _START, _END = attrgetter("start"), attrgetter("end")
 
 
@@ -25,6 +35,10 @@ class Mapping(NamedTuple):
     build_id: bytes = b""
     is_jit: bool = False
     inode: int = 0
+
+    @property
+    def is_anonymous(self) -> bool:
+        return self.path.startswith(_ANONYMOUS)
 
 
 class Span(NamedTuple):

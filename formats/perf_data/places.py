@@ -8,6 +8,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from profedit.formats.perf_data.callers import Callers
+from profedit.formats.perf_data.jit_code import JitCode
 from profedit.formats.perf_data.mappings import AddressSpace, Mapping
 from profedit.formats.perf_data.samples import Columns, read_chains
 from profedit.model.columns import Addresses, Ints
@@ -43,9 +44,10 @@ class Places(Generic[File]):
         callers: Callers,
         kernel: AddressSpace,
         dialect: Dialect[File],
+        jit: JitCode,
     ) -> None:
         self._words, self._samples, self._kernel, self._dialect = words, samples, kernel, dialect
-        self._callers = callers
+        self._callers, self._jit = callers, jit
         self._files: dict[File, int] = {}
         self._placed: dict[tuple[Mapping | None, bool], tuple[int, int]] = {}
         self._file_rows = [np.empty(0, np.int32)]
@@ -66,7 +68,13 @@ class Places(Generic[File]):
             self.starts[batch] = self._entry_count + np.cumsum(chains.lengths) - chains.lengths
             entries = self._entries[self._entry_count :][: len(chains.address)]
             self._entry_count += len(entries)
-            for in_kernel, own in ((True, chains.in_kernel), (False, ~chains.in_kernel)):
+            is_mapped = ~chains.in_kernel
+            if self._jit.libraries:
+                is_dumped, addresses = self._jit.in_dumps(batch, chains, space)
+                if len(addresses):
+                    entries[is_dumped] = self._add(addresses, self._jit.space, False)
+                is_mapped &= ~is_dumped
+            for in_kernel, own in ((True, chains.in_kernel), (False, is_mapped)):
                 if own.any():
                     mappings = self._kernel if in_kernel else space
                     entries[own] = self._add(chains.address[own], mappings, in_kernel)

@@ -11,6 +11,7 @@ from profedit.formats._shared.options import ReadOptions
 from profedit.formats.perf_data.android import Android
 from profedit.formats.perf_data.callers import Callers, add_branch_stacks, add_deferred
 from profedit.formats.perf_data.history import History
+from profedit.formats.perf_data.jit_code import JitCode
 from profedit.formats.perf_data.layout import words_of
 from profedit.formats.perf_data.linux import Linux
 from profedit.formats.perf_data.mappings import AddressSpace
@@ -39,19 +40,26 @@ def read_stacks(
     words, callers = words_of(recording.data), Callers(len(samples.position))
     add_deferred(callers, recording, words, samples, notes)
     add_branch_stacks(callers, recording, words, samples, notes)
+    jit = JitCode(
+        recording, samples, options.jit_dumps if isinstance(dialect, Linux) else None, notes
+    )
+    if isinstance(dialect, Linux):
+        dialect.dumps = jit.libraries
     places: Places[Any]
     if options.unwinder and needs_unwinder(recording, samples):
         spaces, space = _spaces(history, len(samples.position))
-        unwinder = options.unwinder(_locator(spaces, dialect))
-        identified = Unwinding(recording, samples, space, unwinder).add_to(callers, store, notes)
+        finer, locate = jit.for_unwinding(space, _locator(spaces, dialect))
+        unwinder = options.unwinder(locate)
+        identified = Unwinding(recording, samples, finer, unwinder).add_to(callers, store, notes)
         if isinstance(dialect, Linux):
             dialect.identified = identified
-        places = Places(words, samples, callers, history.kernel, dialect)
+        places = Places(words, samples, callers, history.kernel, dialect, jit)
         for number, rows in groups(space).items():
             places.resolve(rows, spaces[number])
     else:
-        places = Places(words, samples, callers, history.kernel, dialect)
+        places = Places(words, samples, callers, history.kernel, dialect, jit)
         history.replay(places.resolve)
+    jit.report()
     files, file, address, frames = places.finish()
     is_cut = callers.is_cut
     del words, callers

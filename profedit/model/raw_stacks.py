@@ -20,6 +20,9 @@ class Code(NamedTuple):
     file_start: int = 0
     """The address that the file's first byte would have."""
     inode: int = 0
+    eh_frame: bytes = b""
+    """The table that a jitdump has for a function, which starts at `file_start`."""
+    size: int = 0
 
 
 Identified = dict[tuple[Library, int], Library]

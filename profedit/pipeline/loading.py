@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,6 +25,7 @@ from profedit.pipeline.ownership import collector_paused
 
 if TYPE_CHECKING:
     from profedit.model import Profile
+    from profedit.model.jit_code import FindDumps
     from profedit.model.raw_stacks import Locate, Unwinder
 
 
@@ -47,7 +48,7 @@ def load(
     `event` keeps the tracks of one event, and `weight` chooses among the samples' weights.
     `executable` is the program that a jprof log is of.
     `skip_bad_lines` reads a text format past its broken lines, with a warning.
-    `binaries` are places as for `edits.symbolicate`, searched when raw stacks must be unwound.
+    `binaries` are places as for `edits.symbolicate`, searched for raw stacks and jitdumps.
     """
     notes = notes or LoggedNotes()
     forced = formats.named(format, formats.READABLE) if format else None
@@ -58,6 +59,7 @@ def load(
         reader = forced or formats.detect(opened)
         if Needs.UNWINDER in reader.needs:
             options = options._replace(unwinder=partial(_unwinder, binaries, content.path, notes))
+            options = options._replace(jit_dumps=_jit_dumps(binaries, content.path, notes))
         return select(read(opened, reader, options, notes), event, weight, notes)
 
 
@@ -95,6 +97,20 @@ def _unwinder(
     listed = [places] if isinstance(places, str | os.PathLike) else places
     is_file = recording is not None and recording.is_file()
     return unwinder_for(Where.in_places(listed), recording if is_file else None, notes, locate)
+
+
+def _jit_dumps(
+    places: FilePath | Sequence[FilePath], recording: Path | None, notes: Notes
+) -> FindDumps:
+    @cache
+    def finder() -> FindDumps:
+        from profedit.symbols.native.jit.finding import dump_finder
+        from profedit.symbols.native.sources.where import Where
+
+        listed = [places] if isinstance(places, str | os.PathLike) else places
+        return dump_finder(Where.in_places(listed), recording, notes)
+
+    return lambda path: finder()(path)
 
 
 def read(source: Source, format: Format, options: ReadOptions, notes: Notes) -> Profile:

@@ -11,6 +11,8 @@ from profedit.symbols.native import debug_index, samply_symbols
 from profedit.symbols.native.elf.file import read_elf
 from profedit.symbols.native.elf.symbols import ElfSymbols
 from profedit.symbols.native.files import SymbolFile
+from profedit.symbols.native.jit.dump_file import DumpFile
+from profedit.symbols.native.jit.records import MAGICS as JITDUMP_MAGICS
 from profedit.symbols.native.text_tables import KALLSYMS_START, PERF_MAP_NAME, Kallsyms, PerfMap
 
 
@@ -24,6 +26,8 @@ def symbol_files(path: Path) -> Sequence[SymbolFile]:
             head = stream.read(64)
         if head.startswith(debug_index.MAGICS):
             return debug_index.read_objects(path)
+        if head[:4] in JITDUMP_MAGICS:
+            return [DumpFile(path, head)]
         if PERF_MAP_NAME.fullmatch(path.name):
             return [PerfMap(path, path.name)]
         if KALLSYMS_START.match(head):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
@@ -33,6 +34,10 @@ _LIMITS = {Contents.EXPORTS: " (exported names only)", Contents.SYMBOL_TABLE: " 
 def symbolicate(profile: Profile, where: Where, notes: Notes) -> Profile:
     profile, cache = place_text_frames(profile), Cache(notes, where.cache_size)
     beside = [samply_symbols.beside(path) for path in profile.origin.paths if where.system]
+    dumps = [lib.name for lib in profile.libraries if re.fullmatch(r"jit-\d+\.dump", lib.name)]
+    beside += [
+        path.parent / name for path in profile.origin.paths for name in dumps if where.system
+    ]
     finder = where.finder(cache, beside, notes)
     profile = place_apk_frames(profile, finder.places, notes)
     needed = open_addresses(profile)

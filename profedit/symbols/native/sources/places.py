@@ -133,6 +133,10 @@ class Places:
         copies = self._from_archive(archive, [base_name(name)])
         return next((copy.path for copy in copies if copy.label == f"{archive}!/{name}"), None)
 
+    def given(self) -> list[Path]:
+        """The files that the user named, and all in the folders."""
+        return [*self.files, *(place.path for place in self.everything())]
+
     def everything(self) -> Iterator[Place]:
         return (Place(path, False) for paths in self._by_name.values() for path in paths)
 

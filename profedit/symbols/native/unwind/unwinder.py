@@ -23,6 +23,7 @@ from profedit.symbols.native.cache import Cache
 from profedit.symbols.native.sources.where import Where
 from profedit.symbols.native.unwind.binaries import Binaries
 from profedit.symbols.native.unwind.binary import Binary
+from profedit.symbols.native.unwind.generated import generated_rule
 from profedit.symbols.native.unwind.rules import (
     AARCH64,
     BY_FRAME_POINTER,
@@ -99,6 +100,8 @@ class _Unwinder:
         if code is None:
             return _NOWHERE
         if code.library is None:
+            if code.eh_frame:
+                return _GENERATED._replace(rule=generated_rule(code, address, machine))
             return _GENERATED
         if not (binary := self._binaries.of(code, machine)):
             return Site(Rule(Step.NO_BINARY), code.library.path)

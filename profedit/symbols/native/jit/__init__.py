@@ -1,0 +1,1 @@
+"""The jitdump files in which runtimes describe the code that they make."""

@@ -1,0 +1,28 @@
+"""Find the jitdump that a recorded process had mapped."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from profedit.model.jit_code import FindDumps, JitDump
+from profedit.notes import Notes
+from profedit.symbols.native.cache import Cache
+from profedit.symbols.native.jit.dump_file import dumps_among
+from profedit.symbols.native.sources.places import Places, base_name
+from profedit.symbols.native.sources.where import Where
+
+
+def dump_finder(where: Where, recording: Path | None, notes: Notes) -> FindDumps:
+    places = Places(where.paths, where.system, Cache(notes, where.cache_size), notes)
+
+    def find(recorded: str) -> Iterator[JitDump]:
+        name = base_name(recorded)
+        paths = [path for path in places.given() if path.name == name]
+        paths += [recording.parent / name] if recording else []
+        paths.append(Path(recorded).with_name(name))
+        distinct = {os.path.realpath(path): path for path in paths if os.path.isfile(path)}
+        return dumps_among(iter(distinct.values()), notes)
+
+    return find
