@@ -44,11 +44,10 @@ class _Process:
         while line[-1].parent:
             line.append(line[-1].parent)
         for depth, owner in enumerate(line):
+            # A dump says which child wrote a record, and 0 for its owner.
+            pids = [*(process.pid for process in line[:depth]), 0]
+            forks = dict(zip(pids, [2**63, *(child.start for child in line)], strict=False))
             for dump in owner.dumps:
-                forks = {
-                    0 if p is owner else p.pid: child.start for child, p in _pairs(line, depth)
-                }
-                forks[self.pid if depth else 0] = 2**63
                 for each in dump.placements:
                     if each.child in forks and (each.time < forks[each.child] or not dump.is_timed):
                         yield each, dump.is_timed
@@ -57,10 +56,6 @@ class _Process:
     def timeline(self) -> Timeline | None:
         found = list(self.placements())
         return Timeline([p for p, _ in found], all(timed for _, timed in found)) if found else None
-
-
-def _pairs(line: list[_Process], depth: int) -> Iterator[tuple[_Process, _Process]]:
-    return zip(line[:depth], line[1 : depth + 1], strict=True)
 
 
 @dataclass

@@ -3,12 +3,16 @@
 import gzip
 import io
 import json
+import struct
 import zipfile
 import zlib
+from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
+import numpy as np
 import zstandard
 from stress.specimens import JPROF_MAP, specimens, written
 
@@ -16,6 +20,7 @@ import profedit
 from profedit import Notes, edits, formats
 from profedit.analysis.summary import summarize
 from profedit.errors import ProfeditError
+from profedit.formats.perf_data.jit_timeline import Timeline
 from profedit.model import Builder, Samples, Thread
 from profedit.model.libraries import elf_library
 from profedit.model.validation import validate
@@ -24,9 +29,15 @@ from profedit.pipeline.batch import ledger
 from profedit.symbols.native.cache import Cache
 from profedit.symbols.native.elf import dwz
 from profedit.symbols.native.elf.file import read_elf
+from profedit.symbols.native.elf.split.calls import answers_in
+from profedit.symbols.native.elf.split.units import units_in
 from profedit.symbols.native.files import Context
 from profedit.symbols.native.identify import symbol_files
+from profedit.symbols.native.jit.dump_file import dumps_among
 from profedit.symbols.native.sources.server import Server
+from profedit.symbols.native.unwind.generated import generated_rule
+from profedit.symbols.native.unwind.reading import UnusableTable
+from profedit.symbols.native.unwind.rules import AARCH64
 from support import FIXTURES
 from support.wording import plain_errors_allowed
 
@@ -61,6 +72,20 @@ SERVER_FRAME = {
     "file": "a.c", "line": 3, "inlines": [{"function": "draw", "file": "a.h", "line": 9}],
 }  # fmt: skip
 SERVER_REPLY = {"results": [{"stacks": [[SERVER_FRAME]], "found_modules": {"app/": True}}]}
+JIT_TABLE = bytes.fromhex(
+    "14000000 00000000 017a5200 01781e01 1b0c1f00 00000000"
+    "14000000 1c000000 c0ffffff 20000000 00440e10 460e0000"
+)
+SPLIT_UNIT = {
+    "info": "21000000 0500 05 04 00000000 0100000000000000 01 00000000 02000020 03000c 0103 000000",
+    "abbrev": "011101 1017 0000 022e01 0325 1129 120b 0000 031d00 0325 550b 580b 590b 0000 00",
+    "line": "2c000000 0400 1b000000 010101fb0e0d 000101010000000100000100 00 612e6300 000000 00"
+    "00050210000000 13 0220 01",
+    "addr": "10000000",
+    "rnglists": "00000000 00000000 00000000 041418 00",
+    "str_offsets": "00000000 00000000 00000000",
+    "str": "6d61696e00",
+}
 LEDGER_LINE = ["a.json.gz", "a.folded", "f", "i", "o", [["warning", "cut-off", "it is cut", 1]]]
 EDITS = [
     edits.sanitize(),
@@ -135,6 +160,35 @@ def join_dwz(data, folder):
         dwz.joined(file, file)
 
 
+def read_jitdump(data, folder):
+    look_up("jit-7.dump")(data, folder)
+    for dump in dumps_among(iter([folder / "jit-7.dump"]), Notes()):
+        for is_timed in (True, False):
+            timeline = Timeline(dump.placements, is_timed)
+            for time, start, *_ in dump.placements[:20]:
+                timeline.relative(np.array([start]), np.array([time]))
+                generated_rule(timeline.code(start, time), start, AARCH64)
+
+
+def jitdump():
+    records = [
+        (2, struct.pack("<3Q2I", 4096, 1, 4096, 3, 0) + b"a.js\0"),
+        (4, struct.pack("<3Q", 48, 0, 0) + JIT_TABLE),
+        (0, struct.pack("<2I4Q", 7, 7, 4096, 4096, 32, 1) + b"draw\0" + bytes(32)),
+        (1, struct.pack("<2I5Q", 7, 7, 8192, 4096, 8192, 32, 1)),
+    ]
+    header = struct.pack("<4s5I2Q", b"DTiJ", 1, 40, 183, 0, 7, 1, 0)
+    return header + b"".join(struct.pack("<2IQ", kind, 16 + len(b), 5) + b for kind, b in records)
+
+
+def read_split_dwarf(data, folder):
+    """The bytes are the sections, in turn, of a unit that is its own skeleton."""
+    sections = defaultdict(bytes, zip(SPLIT_UNIT, data.split(b"||"), strict=False))
+    with suppress(UnusableTable):  # the caller turns it into a warning
+        for unit in (units := list(units_in(sections.__getitem__))):
+            answers_in(unit, unit, units, list(range(16, 64, 4)), 0)
+
+
 def edit_with(declared):
     def parse(data, folder):
         (folder / "app.js").write_text(SCRIPT)
@@ -171,6 +225,8 @@ def cases():
         "wrapping:zip": (convert, zipped({"a.folded": text, "notes": b"slow"})),
         "elf": (look_up("app"), elf),
         "dwz": (join_dwz, elf),
+        "split-dwarf": (read_split_dwarf, b"||".join(map(bytes.fromhex, SPLIT_UNIT.values()))),
+        "jitdump": (read_jitdump, jitdump()),
         "kallsyms": (look_up("kallsyms"), kallsyms),
         "perf-map": (look_up("perf-7.map"), b"10 100 draw\n0x80 0x20 JS:~f a.js:1\n"),
         "samply-symbols": (look_up("a.syms.json"), json.dumps(SAMPLY_SYMBOLS).encode()),

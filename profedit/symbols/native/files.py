@@ -27,6 +27,8 @@ class Context(NamedTuple):
     cache: Cache
     supplement: Callable[[Path, str, bytes], Path | None]
     """Finds the shared DWARF that a file links to, by that link's path and build id."""
+    given: Callable[[], Sequence[Path]] = tuple
+    """The files that the user named, and all in the folders."""
 
 
 class SymbolFile(Protocol):

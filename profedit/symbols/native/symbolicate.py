@@ -54,7 +54,7 @@ def symbolicate(profile: Profile, where: Where, notes: Notes) -> Profile:
     profile = make_relative(profile, layouts, notes)
 
     search = _Search(open_addresses(profile) if layouts else needed)
-    context = Context(notes, cache, finder.supplement)
+    context = Context(notes, cache, finder.supplement, finder.places.given)
     _ask_all_files(profile.libraries, found, search, context)
     finder.report_strays(profile.libraries)
     for url in where.servers:

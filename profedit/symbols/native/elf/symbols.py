@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, BinaryIO, Self
@@ -15,10 +14,11 @@ from profedit.limits import LimitError, Unpacking
 from profedit.model import NONE, Library
 from profedit.model.demangle import demangle
 from profedit.symbols.native import debug_index
-from profedit.symbols.native.answers import Answer, Answers, Call, Detail
+from profedit.symbols.native.answers import Answer, Answers, Call
 from profedit.symbols.native.elf import dwz
 from profedit.symbols.native.elf.file import ElfFile, read_elf, text_at
 from profedit.symbols.native.elf.plt import SECTIONS, named_stubs
+from profedit.symbols.native.elf.split.calls import from_split_units
 from profedit.symbols.native.files import Contents, Context
 
 _FIELDS = {
@@ -27,8 +27,6 @@ _FIELDS = {
 }
 _UNTYPED, _FUNCTION, _INDIRECT_FUNCTION = 0, 2, 10
 _LOCAL = 0
-# A table of abbreviations that opens with DW_TAG_skeleton_unit, or DWARF 4's DW_AT_GNU_dwo_name.
-_SKELETON = re.compile(rb"(?:^|\0\0)\x01\x4a|\xb0\x42[\x08\x0e]")
 
 
 class ElfSymbols(ElfFile):
@@ -39,16 +37,20 @@ class ElfSymbols(ElfFile):
         return cls(**{field.name: getattr(file, field.name) for field in dataclasses.fields(file)})
 
     def look_up(self, library: Library, addresses: Sequence[int], context: Context) -> Answers:
-        return _look_up(self, addresses, context)
+        return _look_up(self, library, addresses, context)
 
 
-def _look_up(file: ElfFile, addresses: Sequence[int], context: Context) -> Answers:
+def _look_up(
+    file: ElfFile, library: Library, addresses: Sequence[int], context: Context
+) -> Answers:
     from_tables = cache(lambda: _from_tables(file, addresses, context))
     index = _dwarf_index(file, context, from_tables) if file.contents == Contents.LINES else None
     if (answers := from_tables()) is None:
         context.notes.warn("unusable-symbol-file", f"{file.path}: its symbols are damaged")
         return {}
-    for address, found in _from_dwarf(file, index, addresses).items() if index else ():
+    from_dwarf = _from_dwarf(file, index, addresses) if index else {}
+    from_dwarf |= from_split_units(file, library.path, addresses, context)
+    for address, found in from_dwarf.items():
         # DWARF has no sizes here, and may lack the scope or the arguments of a name.
         if symbol := answers.get(address):
             chain, name = found.chain, symbol.chain[0].name
@@ -56,15 +58,7 @@ def _look_up(file: ElfFile, addresses: Sequence[int], context: Context) -> Answe
                 chain = (Call(name, chain[0].file, chain[0].line), *chain[1:])
             found = Answer(symbol.start, symbol.size, chain)
         answers[address] = found
-    if index and any(a.detail < Detail.LINES for a in answers.values()) and _is_split(file):
-        problem = "code built with -gsplit-dwarf gets no inline frames, files or lines"
-        context.notes.warn("dwarf-unread", f"{file.path}: {problem}; build without it to have them")
     return answers
-
-
-def _is_split(file: ElfFile) -> bool:
-    """Whether some of its DWARF lies in .dwo files, which `symbolic` does not read."""
-    return ".debug_addr" in file.sections and bool(_SKELETON.search(file.read(".debug_abbrev")))
 
 
 def _from_tables(file: ElfFile, addresses: Sequence[int], context: Context) -> Answers | None:

@@ -53,7 +53,7 @@ class DumpFile(NamedTuple):
                 call, offset = Call(name), address - function.relative
                 row = bisect_right(lines or [], offset, key=lambda line: line.offset)
                 if lines and row and (line := lines[row - 1]).number > 0:
-                    call = Call(name, line.file.decode(errors="replace") or None, line.number)
+                    call = Call(name, line.file or None, line.number)
                 answers[address] = Answer(function.relative, function.size, (call,))
         if damaged:
             problem = f"the lines of {counted(damaged, 'function')} are damaged and were left out"

@@ -19,12 +19,14 @@ _SAME_FILE = b"\xff"
 _LARGEST_CODE, _LARGEST_NUMBER = 2**31 - 1, 2**62
 # V8 marks its header, and adds the size of an ELF header to the address of each line.
 _V8_MARK, _V8_LINE_SHIFT = 0xDEADBEEF, 64
+_V8_BYTECODE_TIERS = (b"JS:^", b"JS:~")
+"""Their lines count bytes of bytecode, and not of the machine's code."""
 
 
 class Line(NamedTuple):
     offset: int
     number: int
-    file: bytes
+    file: str
 
 
 class Function(NamedTuple):
@@ -64,14 +66,17 @@ class Records:
 
     def lines_of(self, function: Function) -> list[Line] | None:
         """Ascending. None if they are damaged."""
-        body, at, file, lines = function.lines, 16, b"", []
+        body, at, file, lines = function.lines, 16, "", []
         for _ in range(self._unpack("Q", body, 8)[0] if body else 0):
             if (end := body.find(0, at + 16)) < 0:
                 return None
             address, number = self._unpack("Qi", body, at)
             if not 0 <= (offset := address - function.line_origin) <= function.size:
                 return None
-            file = file if body[at + 16 : end] == _SAME_FILE else body[at + 16 : end]
+            if (name := body[at + 16 : end]) != _SAME_FILE:
+                file = name.decode(errors="replace")
+            if not file.isprintable():  # V8 can write freed memory in place of a name
+                return None
             lines.append(Line(offset, number, file))
             at = end + 1
         return sorted(lines, key=lambda line: line.offset)
@@ -121,6 +126,8 @@ class Records:
         if (end := body.find(0, 40)) < 0 or size > _LARGEST_CODE or start > _LARGEST_NUMBER:
             raise _Damage
         lines, eh_frame, self._eh_frame = self._lines.pop(start, b""), self._eh_frame, b""
+        if body.startswith(_V8_BYTECODE_TIERS, 40):
+            lines = b""
         known, relative = self._loaded.get((pid, index)), self._next_relative
         if known and known[:3] == (time, start, size):
             return

@@ -116,6 +116,8 @@ class Finder:
             files = self._read(place)
             if os.path.realpath(place.path) in self._mentioned:
                 continue
+            if place.path.suffix in (".dwo", ".dwp"):  # a unit that lacks its own says so
+                continue
             if not files:
                 problem = "it is no binary or symbol file"
                 if _PACKED & set(place.path.suffixes):

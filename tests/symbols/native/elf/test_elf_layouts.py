@@ -186,16 +186,3 @@ def test_both_of_rusts_manglings(tmp_path):
     assert list(folded(symbolicated(sampled_at(library_of(binary), starts), binary)[0])) == [
         *names.values()
     ]
-
-
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
-@pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
-@pytest.mark.parametrize("split", [True, False])
-def test_split_dwarf_gives_names_and_a_warning(tmp_path, monkeypatch, compiler, version, split):
-    monkeypatch.chdir(tmp_path)
-    flags = [version, *["-gsplit-dwarf"] * split]
-    binary = compile_shop(tmp_path / "shop", *flags, compiler=compiler)
-    addresses = addresses_of(binary, "main", "_start")
-    result, notes = symbolicated(sampled_at(library_of(binary), addresses), binary)
-    assert {chain[0][0] for chain in chains(result, "shop").values()} == {"main", "_start"}
-    assert ["-gsplit-dwarf" in note.message for note in notes.warnings] == [True] * split

@@ -1,0 +1,1 @@
+"""Split DWARF, which `symbolic` does not read: skeletons, .dwo files and .dwp packages."""

@@ -1,0 +1,235 @@
+"""DWARF's units and their entries, as far as names and address ranges need them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from profedit.symbols.native.elf.file import text_at
+from profedit.symbols.native.unwind.reading import Reader, UnusableTable
+
+Sections = Callable[[str], bytes]
+"""From a name such as `info` to the content of `.debug_info` or `.debug_info.dwo`."""
+
+
+class At(IntEnum):
+    NAME = 0x03
+    LINES = 0x10
+    LOW = 0x11
+    HIGH = 0x12
+    FOLDER = 0x1B
+    ORIGIN = 0x31
+    SPECIFICATION = 0x47
+    RANGES = 0x55
+    CALL_FILE = 0x58
+    CALL_LINE = 0x59
+    LINKAGE_NAME = 0x6E
+    STRINGS_BASE = 0x72
+    ADDRESS_BASE = 0x73
+    LISTS_BASE = 0x74
+    DWO_NAME = 0x76
+    DWO_ID = 0x2131
+    RANGES_BASE = 0x2132
+
+
+_OLDER_NAMES = {0x2007: At.LINKAGE_NAME, 0x2130: At.DWO_NAME, 0x2133: At.ADDRESS_BASE}
+_ADDRESS, _TEXT, _SIGNED, _REF_ADDR, _IMPLICIT, _LIST_INDEX = 0x01, 0x08, 0x0D, 0x10, 0x21, 0x23
+_STRING_SECTIONS = {0x0E: "str", 0x1F: "line_str"}
+_STRING_INDEXES = (0x1A, 0x25, 0x26, 0x27, 0x28, 0x1F02)
+_ADDRESS_INDEXES = (0x1B, 0x29, 0x2A, 0x2B, 0x2C, 0x1F01)
+_OFFSETS = (0x0E, 0x10, 0x17, 0x1D, 0x1F, 0x1F20, 0x1F21)
+_NUMBERS = (0x0F, 0x15, 0x1A, 0x1B, 0x22, 0x23, 0x1F01, 0x1F02)
+_BLOCK_LENGTHS = {0x0A: 1, 0x03: 2, 0x04: 4, 0x09: 0, 0x18: 0}
+_FORMS_BY_SIZE = {
+    0: (0x19, _IMPLICIT),
+    1: (0x0B, 0x0C, 0x11, 0x25, 0x29),
+    2: (0x05, 0x12, 0x26, 0x2A),
+    3: (0x27, 0x2B),
+    4: (0x06, 0x13, 0x1C, 0x28, 0x2C),
+    8: (0x07, 0x14, 0x20, 0x24),
+    16: (0x1E,),
+}
+_SIZES = {form: size for size, forms in _FORMS_BY_SIZE.items() for form in forms}
+_UNIT_REFERENCES = range(0x11, 0x16)
+_SKELETON, _SPLIT, _TYPE_UNITS = 4, 5, (2, 6)
+
+
+class Value(NamedTuple):
+    form: int
+    number: int
+    """For text in place, where it starts."""
+
+
+Entry = dict[int, Value]
+
+
+class _Shape(NamedTuple):
+    tag: int
+    has_children: bool
+    attributes: list[tuple[int, int, int]]
+    size: int | None
+
+
+def with_length(data: bytes, at: int) -> tuple[Reader, int]:
+    """What follows a length, and the size of the offsets in it."""
+    reader, offset_size = Reader(data, at), 4
+    if (length := reader.number(4)) == 0xFFFFFFFF:
+        length, offset_size = reader.number(8), 8
+    return Reader(data, reader.at, reader.at + length), offset_size
+
+
+def units_in(sections: Sections) -> Iterator[Unit]:
+    at = 0
+    while at < len(sections("info")):
+        yield (unit := Unit(sections, at))
+        at = unit.end
+
+
+class Unit:
+    def __init__(self, sections: Sections, start: int) -> None:
+        self.sections, self.start, self._data = sections, start, sections("info")
+        reader, self.offset_size = with_length(self._data, start)
+        self.end, self.version, kind = reader.end, reader.number(2), 0
+        if self.version >= 5:
+            kind, self.address_size = reader.byte(), reader.byte()
+        table = reader.number(self.offset_size)
+        if self.version < 5:
+            self.address_size = reader.byte()
+        if self.address_size not in (4, 8):
+            raise UnusableTable
+        self.dwo_id = reader.number(8) if kind in (_SKELETON, _SPLIT) else None
+        reader.take(8 + self.offset_size if kind in _TYPE_UNITS else 0)
+        self._sizes = _SIZES | dict.fromkeys(_OFFSETS, self.offset_size)
+        self._sizes[_ADDRESS] = self.address_size
+        self._table, self._shapes = Reader(sections("abbrev"), table), dict[int, _Shape]()
+        self._first, self.root = reader.at, self.entry_at(reader.at)
+        if At.DWO_ID in self.root:
+            self.dwo_id = self.root[At.DWO_ID].number
+
+    def entry_at(self, at: int) -> Entry:
+        reader = Reader(self._data, at, self.end)
+        return self._entry(reader, self._shape(reader.leb()))
+
+    def entries(self, tags: tuple[int, ...]) -> Iterator[tuple[int, int, Entry]]:
+        """The depth, tag and attributes of those with these tags."""
+        reader, depth = Reader(self._data, self._first, self.end), 0
+        while reader.at < reader.end:
+            if not (code := reader.leb()):
+                depth -= 1
+                continue
+            if (shape := self._shape(code)).tag in tags:
+                yield depth, shape.tag, self._entry(reader, shape)
+            elif shape.size is None:
+                self._entry(reader, shape)
+            else:
+                reader.at += shape.size
+            depth += shape.has_children
+
+    def value(self, reader: Reader, form: int) -> Value:
+        if form in self._sizes:
+            return Value(form, reader.number(self._sizes[form]))
+        if form in _NUMBERS or form == _SIGNED:
+            return Value(form, reader.leb(form == _SIGNED))
+        start = reader.at
+        if form == _TEXT:
+            reader.at = reader.data.find(0, start, reader.end) + 1
+        if form in _BLOCK_LENGTHS:
+            size = _BLOCK_LENGTHS[form]
+            reader.take(reader.number(size) if size else reader.leb())
+        if reader.at <= start:
+            raise UnusableTable
+        return Value(form, start)
+
+    def text(self, value: Value | None, own_section: str = "info") -> str:
+        if value is None:
+            return ""
+        form, at = value
+        if form in _STRING_INDEXES:
+            header = 2 * self.offset_size if self.version >= 5 else 0
+            slot = number_of(self.root, At.STRINGS_BASE, header) + at * self.offset_size
+            form, at = 0x0E, Reader(self.sections("str_offsets"), slot).number(self.offset_size)
+        strings = self.sections(_STRING_SECTIONS.get(form, own_section))
+        if (form != _TEXT and form not in _STRING_SECTIONS) or at >= len(strings):
+            raise UnusableTable
+        return text_at(strings, at)
+
+    def target(self, reference: Value) -> int | None:
+        """Where in the section the entry is."""
+        if reference.form in _UNIT_REFERENCES:
+            return self.start + reference.number
+        return reference.number if reference.form == _REF_ADDR else None
+
+    def ranges(self, entry: Entry, skeleton: Unit) -> Iterator[tuple[int, int]]:
+        """Addresses stay in the binary, so a split unit has only their numbers."""
+        if At.RANGES in entry:
+            low = skeleton.root.get(At.LOW)
+            read = self._list if self.version >= 5 else self._old_list
+            yield from read(entry[At.RANGES], skeleton._address(low) if low else 0, skeleton)
+        elif At.LOW in entry and (high := entry.get(At.HIGH)):
+            start = skeleton._address(entry[At.LOW])
+            is_address = high.form in (_ADDRESS, *_ADDRESS_INDEXES)
+            yield start, skeleton._address(high) if is_address else start + high.number
+
+    def _address(self, value: Value) -> int:
+        return self._indexed(value.number) if value.form in _ADDRESS_INDEXES else value.number
+
+    def _indexed(self, index: int) -> int:
+        at = number_of(self.root, At.ADDRESS_BASE) + index * self.address_size
+        return Reader(self.sections("addr"), at).number(self.address_size)
+
+    def _old_list(self, value: Value, base: int, skeleton: Unit) -> Iterator[tuple[int, int]]:
+        at = value.number + (0 if self is skeleton else number_of(skeleton.root, At.RANGES_BASE))
+        reader, size = Reader(skeleton.sections("ranges"), at), self.address_size
+        while any(pair := (reader.number(size), reader.number(size))):
+            if pair[0] == 256**size - 1:
+                base = pair[1]
+            else:
+                yield base + pair[0], base + pair[1]
+
+    def _list(self, value: Value, base: int, skeleton: Unit) -> Iterator[tuple[int, int]]:
+        lists, at = self.sections("rnglists"), value.number
+        if value.form == _LIST_INDEX:
+            table = number_of(self.root, At.LISTS_BASE, 4 + 2 * self.offset_size)
+            at = table + Reader(lists, table + at * self.offset_size).number(self.offset_size)
+        reader = Reader(lists, at)
+
+        def address(kind: int) -> int:
+            return skeleton._indexed(reader.leb()) if kind < 4 else reader.number(self.address_size)
+
+        while kind := reader.byte():  # DW_RLE_*
+            if kind in (1, 5):
+                base = address(kind)
+            elif kind in (2, 6):
+                yield address(kind), address(kind)
+            elif kind in (3, 7):
+                yield (start := address(kind)), start + reader.leb()
+            elif kind == 4:
+                yield base + reader.leb(), base + reader.leb()
+            else:
+                raise UnusableTable
+
+    def _entry(self, reader: Reader, shape: _Shape) -> Entry:
+        return {
+            name: Value(form, constant) if form == _IMPLICIT else self.value(reader, form)
+            for name, form, constant in shape.attributes
+        }
+
+    def _shape(self, code: int) -> _Shape:
+        """The table is read only as far as is needed, which for most units is one row."""
+        table = self._table
+        while code not in self._shapes:
+            if not (number := table.leb()):
+                raise UnusableTable
+            tag, has_children, attributes = table.leb(), bool(table.byte()), []
+            while any(pair := (table.leb(), table.leb())):
+                constant = table.leb(True) if pair[1] == _IMPLICIT else 0
+                attributes.append((_OLDER_NAMES.get(pair[0], pair[0]), pair[1], constant))
+            sizes = [self._sizes[form] for _, form, _ in attributes if form in self._sizes]
+            size = sum(sizes) if len(sizes) == len(attributes) else None
+            self._shapes[number] = _Shape(tag, has_children, attributes, size)
+        return self._shapes[code]
+
+
+def number_of(entry: Entry, name: int, default: int = 0) -> int:
+    return entry[name].number if name in entry else default
