@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from profedit.errors import InputError, reason
 from profedit.model import Library
-from profedit.model.demangle import demangle
 from profedit.model.jit_code import JitDump
 from profedit.model.libraries import elf_library
 from profedit.notes import Note, Notes, counted
 from profedit.symbols.native.answers import Answer, Answers, Call
 from profedit.symbols.native.files import Contents, Context, breakpad_id_of
+from profedit.symbols.native.jit.names import readable
 from profedit.symbols.native.jit.records import HEADER_SIZE, Records
 
 
@@ -46,7 +46,7 @@ class DumpFile(NamedTuple):
         for function, own in groupby(addresses, records.function_at):
             if not function:
                 continue
-            name = demangle(function.name.decode(errors="replace")) or "[unnamed code]"
+            name = readable(function.name.decode(errors="replace"))
             lines = records.lines_of(function)
             damaged += lines is None
             for address in own:

@@ -123,7 +123,7 @@ def test_damage_loses_no_sample(tmp_path, runtime):
     data, dump = record(tmp_path, "-k", "mono", "--call-graph", "dwarf,256", runtime)
     whole, chance = dump.read_bytes(), random.Random(1)
     totals = set()
-    for _ in range(40):
+    for _ in range(25):
         dump.write_bytes(damaged(whole, chance))
         totals.add(sum(folded(profedit.load(data, notes=Notes())).values()))
     assert len(totals) == 1

@@ -1,0 +1,17 @@
+import pytest
+
+from profedit.symbols.native.jit.names import readable
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("La/B$C;run([[IJLjava/lang/String;)[B", "a.B$C.run(int[][], long, java.lang.String)"),
+        ("LA;<init>()V", "A.<init>()"),
+        ("LoadIC", "LoadIC"),
+        ("py::f:/src/a.py", "py::f:/src/a.py"),
+        ("_Z4spini", "spin(int)"),
+    ],
+)
+def test_names(written, shown):
+    assert readable(written) == shown
