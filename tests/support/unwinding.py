@@ -82,3 +82,19 @@ def _verdict(ours, theirs):
     if len(ours) < len(theirs):
         return "shorter"
     return "longer, but cut" if is_cut else "longer, and whole"
+
+
+def build(output, *flags, compiler="g++"):
+    usual = ["-O2", "-fomit-frame-pointer", "-pthread", "-Wl,--build-id"]
+    run(compiler, *usual, *flags, SOURCES / "threads.cpp", "-o", output)
+    return output
+
+
+def unwound(data, **options):
+    """The chains, and the warnings by code."""
+    profile = profedit.load(data, notes=(notes := profedit.Notes()), **options)
+    return chains_of(profile), {n.code: n for n in notes.items if n.level == "warning"}
+
+
+def cut_share(chains):
+    return sum(chain[-1] == CUT_ROOT for chain in chains.values()) / len(chains)
