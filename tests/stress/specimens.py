@@ -9,6 +9,7 @@ import zstandard
 import profedit
 from profedit.formats._shared.options import WriteOptions
 from profedit.pipeline.encoding import Encoding
+from support import perf_files
 from support.text import load_text
 
 KERNEL, USER = 2**64 - 128, 2**64 - 512
@@ -110,6 +111,15 @@ def perf_data(records, sections=()):
         index, at = index + struct.pack("<2Q", at, len(content)), at + len(content)
     parts = [header, bits.to_bytes(32, "little"), attribute, records, index]
     return b"".join(parts + [content for _, content in sections])
+
+
+def raw_stack_data():
+    """Generated code, which is unwound by its frame pointers with no binary."""
+    fields = perf_files.REGISTERS | perf_files.STACK
+    stack = perf_files.words(0, 0x9018, 0x1050, 0, 0x1020, 0)
+    samples = [perf_files.x86_sample(n, 0x1130, 0x9000, 0x9008, stack) for n in (1, 2)]
+    records = [perf_files.mapping("//anon", 0x1000, 0x1000), *samples]
+    return perf_files.perf_file(perf_files.attribute(fields, perf_files.X86_REGISTERS, 48), records)
 
 
 def simpleperf_data():
@@ -248,6 +258,7 @@ def specimens():
         "perf-data": perf_data(perf_records(), [(2, build_id)]),
         "perf-data:zstd": perf_data(perf_record(81, zstandard.compress(perf_records()))),
         "perf-data:simpleperf": simpleperf_data(),
+        "perf-data:raw-stacks": raw_stack_data(),
         "probe": probe_log(),
         "art": art(streaming=False),
         "art:streaming": art(streaming=True),

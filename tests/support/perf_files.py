@@ -78,7 +78,10 @@ def from_kernel(command, fields, flags=EXCLUDE_KERNEL, **more):
     need_perf_events(kernel=not flags & EXCLUDE_KERNEL)
     if platform.machine() != "x86_64":
         missing("needs x86-64")
-    event, call = attribute(fields, flags=flags | _FOLLOW_PROGRAM, **more), ctypes.CDLL(None).syscall
+    event, call = (
+        attribute(fields, flags=flags | _FOLLOW_PROGRAM, **more),
+        ctypes.CDLL(None).syscall,
+    )
     held = ["sh", "-c", 'read _; exec "$@"', "sh", *map(str, command)]
     with subprocess.Popen(held, stdin=subprocess.PIPE) as child:
         rings, records = [], []

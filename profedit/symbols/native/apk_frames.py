@@ -26,6 +26,7 @@ _LOCAL_HEADER = struct.Struct("<26xHH")
 class _Member(NamedTuple):
     name: str
     file: ElfFile
+    start: int
     addresses: Addresses
     """For each offset asked about, the virtual address of that code, or NO_ADDRESS."""
 
@@ -40,7 +41,7 @@ def place_apk_frames(profile: Profile, places: Places, notes: Notes) -> Profile:
     for row in apks:
         apk, rows = profile.libraries[row], np.flatnonzero(unnamed & (frames.library == row))
         candidates = places.apks(apk, recorded) if len(rows) else []
-        for name, file, addresses in _members(apk, address[rows], candidates, places, notes):
+        for name, file, _, addresses in _members(apk, address[rows], candidates, places, notes):
             inner = elf_library(f"{apk.path or apk.name}!/{name}", file.build_id)
             home = builder.library(inner._replace(breakpad_id=file.breakpad_id, arch=apk.arch))
             own, found = rows[addresses != NO_ADDRESS], addresses[addresses != NO_ADDRESS]
@@ -52,6 +53,17 @@ def place_apk_frames(profile: Profile, places: Places, notes: Notes) -> Profile:
     symbol = np.where(library == frames.library, frames.symbol, NONE)
     placed = frames.replace(library=library, address=address, func=func, symbol=symbol)
     return builder.finish().replace(frames=placed)
+
+
+def library_at(
+    apk: Library, offset: int, places: Places, notes: Notes
+) -> tuple[Library, int] | None:
+    """The library that has code at this offset into the APK, and the offset that it starts at."""
+    offsets, candidates = np.array([offset % 2**64], np.uint64), places.apks(apk, set())
+    for name, file, start, _ in _members(apk, offsets, candidates, places, notes):
+        inner = elf_library(f"{apk.path}!/{name}", file.build_id, "file-offset")
+        return inner._replace(breakpad_id=file.breakpad_id), start
+    return None
 
 
 def _members(
@@ -104,7 +116,8 @@ def _read(apk: Path, offsets: Addresses, places: Places) -> tuple[list[_Member],
             elif (within < entry.file_size).any():
                 copy = places.member(apk, entry.filename)
                 if copy and (file := read_elf(copy)):
-                    members.append(_Member(entry.filename, file, _code_addresses(within, file)))
+                    addresses = _code_addresses(within, file)
+                    members.append(_Member(entry.filename, file, start, addresses))
                     is_code |= members[-1].addresses != NO_ADDRESS
     return members, is_code
 

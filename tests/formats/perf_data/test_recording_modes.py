@@ -38,7 +38,9 @@ def test_deferred_chains_join_by_their_cookies(tmp_path):
     rest = perf.words(5) + perf.counted(perf.USER, 0x1804, 0x1101) + struct.pack("<2IQ", 7, 7, 2500)
     records = [perf.mapping("/absent/app", 0x1000, 0x1000), sample(1, 5), sample(2, 5)]
     records += [perf.record(22, rest), sample(3, 6)]
-    (data := tmp_path / "perf.data").write_bytes(perf.perf_file(perf.attribute(perf.CHAIN), records))
+    (data := tmp_path / "perf.data").write_bytes(
+        perf.perf_file(perf.attribute(perf.CHAIN), records)
+    )
     chains, warnings = unwound(data)
     leaf, caller = ("/absent/app", 0x804), ("/absent/app", 0x100)
     assert list(chains.values()) == [[leaf, caller], [leaf, caller], [leaf, CUT_ROOT]]
@@ -55,7 +57,9 @@ def test_deferred_chains_from_the_kernel(tmp_path):
     if records is None:  # before Linux 6.19; the test above stands in
         pytest.skip("needs a kernel that defers chains")
     assert perf.words(2**64 - 640) in b"".join(records)
-    (data := tmp_path / "perf.data").write_bytes(perf.perf_file(perf.attribute(perf.CHAIN), records))
+    (data := tmp_path / "perf.data").write_bytes(
+        perf.perf_file(perf.attribute(perf.CHAIN), records)
+    )
     depths = [sum(f[0] == str(binary) for f in chain) for chain in unwound(data)[0].values()]
     assert depths.count(11) > 0.8 * len(depths)
 

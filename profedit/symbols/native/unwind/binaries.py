@@ -8,6 +8,8 @@ from pathlib import Path
 from profedit.errors import InputError
 from profedit.model import Library
 from profedit.model.raw_stacks import Code, Identified
+from profedit.notes import Notes
+from profedit.symbols.native.apk_frames import library_at
 from profedit.symbols.native.elf.file import ElfFile, read_elf
 from profedit.symbols.native.files import shown_id
 from profedit.symbols.native.sources.finder import Finder
@@ -21,7 +23,17 @@ class Binaries:
         self._recorded_at = recording.stat().st_mtime if recording else None
         self._found: dict[tuple[Library, int], Binary | None] = {}
         self._missing: dict[str, str] = {}
+        self._stored: dict[Code, Code] = {}
         self.identified: Identified = {}
+
+    def stored_in(self, code: Code, address: int, notes: Notes) -> Code:
+        """Android maps a library straight from its APK, so the kernel knows only the archive."""
+        if not code.library or not code.library.name.endswith(".apk"):
+            return code
+        if code not in self._stored:
+            found = library_at(code.library, address - code.file_start, self._finder.places, notes)
+            self._stored[code] = Code(found[0], code.file_start + found[1]) if found else code
+        return self._stored[code]
 
     def of(self, code: Code, machine: Machine) -> Binary | None:
         assert code.library
@@ -39,10 +51,12 @@ class Binaries:
         detail, rebuilt = f" with build id {shown_id(library)}", None
         if not shown_id(library):  # perf keeps ids only of the files that it took samples in
             detail, status = "", _status(library.path)
-            if status and self._recorded_at is not None and status.st_mtime > self._recorded_at:
-                detail, rebuilt = " as it was before it last changed", Path(library.path)
-            elif status and self._recorded_at is not None and status.st_ino == inode:
-                library = self._identify(library, inode)
+            if status and self._recorded_at is not None:
+                if status.st_mtime > self._recorded_at:
+                    detail, rebuilt = " as it was before it last changed", Path(library.path)
+                # `cp -p` and package managers set the time of the content, but cannot set ctime.
+                elif status.st_ino == inode and status.st_ctime <= self._recorded_at:
+                    library = self._identify(library, inode)
         file = self._finder.binary(library, rebuilt)
         if not file or file.machine != machine.elf_name or not file.little_endian:
             self._missing[library.path] = library.path + detail

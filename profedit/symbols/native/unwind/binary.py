@@ -65,10 +65,21 @@ class Binary:
         return (self._at_edge_of_function(address) if is_exact else None) or BY_FRAME_POINTER
 
     def follows_call(self, address: int) -> bool:
+        if self._is_end_of_goroutine(address):
+            return True
         if self._machine is not AARCH64:
             return bool(_X86_CALL.search(self._bytes(address - 7, 7)))
         word = int.from_bytes(self._bytes(address - 4, 4), "little")
         return word >> 26 == 0b100101 or word & 0xFEFFF000 == 0xD63F0000  # bl; blr and blraa
+
+    def _is_end_of_goroutine(self, address: int) -> bool:
+        """Go makes up the outermost return address: after the no-op that starts runtime.goexit."""
+        if ".go.buildinfo" not in self.file.sections:
+            return False
+        if self._machine is AARCH64:
+            code = self._bytes(address - 4, 8)
+            return code[:4] == b"\xe0\x03\x00\xaa" and code[-1] >> 2 == 0b100101
+        return self._bytes(address - 1, 2) == b"\x90\xe8"
 
     @cached_property
     def _loaded_table(self) -> Table | None:

@@ -77,7 +77,7 @@ class _Unwinder:
     def finish(self, samples_of_other_machines: int) -> Identified:
         causes = [(c.total(), self._cause(ending, c)) for ending, c in self._cut.items()]
         if samples_of_other_machines:
-            cause = "run on another processor than x86-64 or aarch64, so unwind them where they ran"
+            cause = "are 32-bit, or neither x86-64 nor aarch64, so unwind them where they ran"
             causes.append((samples_of_other_machines, cause))
         if cut := sum(count for count, _ in causes):
             whole = counted(self._samples + samples_of_other_machines, "stack")
@@ -99,6 +99,7 @@ class _Unwinder:
         code: Code | None = self._locate(space, address)
         if code is None:
             return _NOWHERE
+        code = self._binaries.stored_in(code, address, self._notes)
         if code.library is None:
             if code.eh_frame:
                 return _GENERATED._replace(rule=generated_rule(code, address, machine))

@@ -9,8 +9,20 @@ import numpy as np
 
 from profedit.model.columns import Ints, Mask
 from profedit.model.raw_stacks import RawStacks
-from profedit.symbols.native.unwind.rules import CFA, COMMON, FP, PC, REGISTERS, SP, Machine, Step
+from profedit.symbols.native.unwind.rules import (
+    AARCH64,
+    CFA,
+    COMMON,
+    FP,
+    PC,
+    REGISTERS,
+    SP,
+    Machine,
+    Step,
+)
 from profedit.symbols.native.unwind.sites import Sites
+
+_LARGEST_FRAME = 2**16
 
 
 class Ending(IntEnum):
@@ -116,6 +128,7 @@ class _Walker:
         rules, rule = self._sites.rules, self._sites.rule.take(site)
         step, own = rules.step.take(rule), frames.registers
         is_blocked = rules.is_unusual.take(rule) & (len(own) < REGISTERS)
+        is_unsure = self._settle_stack_pointer(frames, rule) if self._machine is AARCH64 else None
         own[CFA], is_found, place = self._value(frames, rule, CFA)
         new = np.empty((tracked, len(rule)), np.int64)
         for register in range(SP, tracked):
@@ -131,7 +144,8 @@ class _Walker:
         is_signal, was_interrupted = step == Step.SIGNAL, frames.came_by == Step.SIGNAL
         has_risen = (new[SP] + was_interrupted > own[SP]) | is_signal
         goes_on = (step <= Step.FRAME_POINTER) & is_found & has_risen & (new[PC] != 0) & ~is_blocked
-        callers = frames._replace(came_by=step, registers=new)
+        came_by = step if is_unsure is None else np.where(is_unsure, Step.FRAME_POINTER, step)
+        callers = frames._replace(came_by=came_by, registers=new)
         if goes_on.all():
             return callers
         ended = np.flatnonzero(~goes_on)
@@ -159,6 +173,21 @@ class _Walker:
             Ending.ASTRAY,
         )
         return callers.only(goes_on)
+
+    def _settle_stack_pointer(self, frames: _Frames, rule: Ints) -> Mask:
+        """On aarch64 a frame's record may lie anywhere in it, so it gives the caller's stack
+        pointer only by way of the caller's own record. Return where that is still a guess."""
+        rules, own = self._sites.rules, frames.registers
+        is_guess = (frames.came_by == Step.FRAME_POINTER) & (rules.step.take(rule) == Step.TABLE)
+        if not is_guess.any():
+            return np.asarray(is_guess)
+        cfa, pointer, caller = (rules.values[register][:, rule] for register in (CFA, FP, PC))
+        is_guess &= cfa[0] == SP
+        settled = own[FP] - pointer[1] - cfa[1]
+        has_record = (pointer[0] == CFA) & (caller[0] == CFA) & (caller[1] == pointer[1] + 8)
+        has_record &= (settled >= own[SP]) & (settled - own[SP] < _LARGEST_FRAME)
+        own[SP] = np.where(is_guess & has_record, settled, own[SP])
+        return np.asarray(is_guess & ~has_record)
 
     def _value(self, frames: _Frames, rule: Ints, register: int) -> tuple[Ints, Mask, Ints]:
         """A register in each caller; whether it could be read; and how far into the copy it is."""

@@ -67,8 +67,11 @@ def test_raw_stacks_give_what_libgcc_found(ran, tmp_path):
                 continue
             tableless += 1
             assert chain[3:] == list(roots) or (not has_pointers and chain[3:] == [CUT_ROOT])
+        elif len(dump.chain) == 1 and 0 <= chain[0] - symbols["restorer"] < 8:  # libgcc is lost
+            assert chain[-4:] == list(roots)
         elif dump.chain[-1] != roots[-1]:  # a stub, which libgcc has no table for
             stubs += 1
+            assert len(dump.chain) == 1
             assert (chain[1], chain[-3:]) == (dump.registers[30], list(roots[-3:]))
         else:
             assert len(chain) == len(dump.chain)

@@ -16,13 +16,13 @@ STATIC = ["-static", "-Wl,--eh-frame-hdr"]
 DEEP = ("--call-graph", "dwarf,16384")
 
 
-def assert_agrees_with_perf(data, least_same=0.995):
+def assert_agrees_with_perf(data):
     counts, examples = verdicts(data)
     print(dict(counts))
     examples.pop("same")
     assert counts.total() > 300
     assert counts["same"] + counts["longer, and whole"] >= 0.995 * counts.total(), examples
-    assert counts["same"] >= least_same * counts.total(), examples
+    assert counts["same"] >= 0.98 * counts.total(), examples
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
@@ -30,18 +30,18 @@ def assert_agrees_with_perf(data, least_same=0.995):
 def test_cpp(compiler, flags, tmp_path):
     binary = build(tmp_path / "threads", *flags, compiler=compiler)
     data = record(tmp_path / "perf.data", binary, 0.15, flags=DEEP)
-    assert_agrees_with_perf(data, 0.9)
+    assert_agrees_with_perf(data)
     assert cut_share(unwound(data)[0]) < 0.01
 
 
 def test_rust(tmp_path):
     run("rustc", "-O", SOURCES / "maps.rs", "-o", tmp_path / "maps")
-    assert_agrees_with_perf(record(tmp_path / "perf.data", tmp_path / "maps"), 0.9)
+    assert_agrees_with_perf(record(tmp_path / "perf.data", tmp_path / "maps"))
 
 
 def test_cpython(tmp_path):
     command = sys.executable, SOURCES / "busy.py", 0.4
-    assert_agrees_with_perf(record(tmp_path / "perf.data", *command, flags=DEEP), 0.9)
+    assert_agrees_with_perf(record(tmp_path / "perf.data", *command, flags=DEEP))
 
 
 def beside_the_kernel(folder, *command):
@@ -60,6 +60,8 @@ def against_pointers(ours, theirs):
         return "same"
     if ours[:1] + ours[2:] == theirs:  # the leaf has no frame at this address
         return "with the leaf's caller"
+    if any(frame[0] == "[unknown]" for frame in theirs):
+        return "the kernel lost its way"
     if ours[-1] == CUT_ROOT:
         known = ours[:-1]
         if known == theirs[: len(known)] or known[2:] == theirs[1 : len(known) - 1]:
@@ -77,9 +79,12 @@ def tally(pairs):
 def test_go(flags, tmp_path):
     source, environment = SOURCES / "sorting.go", os.environ | {"CGO_ENABLED": "0"}
     run("go", "build", f"-ldflags={flags}", "-o", tmp_path / "sorting", source, env=environment)
-    counts, examples = tally(beside_the_kernel(tmp_path, tmp_path / "sorting"))
+    # A signal's handler runs on a stack of its own, which only the kernel's walk can leave.
+    command = "env", "GODEBUG=asyncpreemptoff=1", tmp_path / "sorting"
+    pairs = beside_the_kernel(tmp_path, *command)
+    counts, examples = tally([pair for pair in pairs if pair[0][0][0] == str(command[-1])])
     assert counts["different"] <= 0.005 * counts.total(), examples
-    assert counts["cut"] <= 0.02 * counts.total()
+    assert counts["cut"] + counts["the kernel lost its way"] <= 0.02 * counts.total()
 
 
 def test_generated_code_goes_by_frame_pointers(tmp_path):

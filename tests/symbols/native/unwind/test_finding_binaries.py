@@ -9,6 +9,7 @@ from urllib.request import urlopen
 
 import pytest
 
+import profedit
 from profedit.model.raw_stacks import CUT_ROOT
 from support import perf_files as perf
 from support import program, run
@@ -79,7 +80,12 @@ def test_a_real_debuginfod(moved, built):
 
 @pytest.mark.parametrize(
     "command",
-    ["-i {0} -o {1}/a.folded", "top {0}", "diff {0} {0}", "batch {0} -o {1}/out --suffix .folded"],
+    [
+        "-i {0} -o {1}/a.folded",
+        "top {0} --limit 0",
+        "diff {0} {0} --limit 0",
+        "batch {0} -o {1}/out --suffix .folded",
+    ],
 )
 def test_every_command_looks_where_symbolicate_does(moved, built, command, cli, tmp_path):
     outcome = cli(*command.format(moved[0], tmp_path).split(), "--symbolicate", built)
@@ -99,6 +105,15 @@ def test_a_rebuilt_binary_is_not_used(built, flags, tmp_path):
     chains, warnings = unwound(data)
     assert cut_share(chains) > 0.9
     assert f"need {binary}" in warnings["not-unwound"].message
+
+
+def test_another_build_with_an_old_date_is_not_used_in_silence(built, tmp_path):
+    binary = shutil.copy2(built, tmp_path)
+    data = record(tmp_path / "perf.data", binary, 0.02, flags=[*DEEP, "-z"])
+    time.sleep(0.02)
+    shutil.copy2(built, binary)
+    profedit.load(data, notes=(notes := profedit.Notes()))
+    assert any(n.code == "matched-by-name" and binary in n.message for n in notes.items)
 
 
 def test_a_table_that_only_the_debug_file_has(tmp_path):
