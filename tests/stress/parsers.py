@@ -38,7 +38,7 @@ from profedit.symbols.native.sources.server import Server
 from profedit.symbols.native.unwind.generated import generated_rule
 from profedit.symbols.native.unwind.reading import UnusableTable
 from profedit.symbols.native.unwind.rules import AARCH64
-from support import FIXTURES
+from support import FIXTURES, unwind_tables
 from support.wording import plain_errors_allowed
 
 SCRIPT = "function a(b){return b}var c=b=>a(b);\n"
@@ -224,6 +224,7 @@ def cases():
         "wrapping:zstd": (convert, zstandard.compress(text)),
         "wrapping:zip": (convert, zipped({"a.folded": text, "notes": b"slow"})),
         "elf": (look_up("app"), elf),
+        "unwind": (unwind_tables.unwind, unwind_tables.SPECIMEN),
         "dwz": (join_dwz, elf),
         "split-dwarf": (read_split_dwarf, b"||".join(map(bytes.fromhex, SPLIT_UNIT.values()))),
         "jitdump": (read_jitdump, jitdump()),
