@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from bisect import bisect_right
 from functools import cached_property
@@ -19,6 +20,8 @@ _SAME_FILE = b"\xff"
 _LARGEST_CODE, _LARGEST_NUMBER = 2**31 - 1, 2**62
 # V8 marks its header, and adds the size of an ELF header to the address of each line.
 _V8_MARK, _V8_LINE_SHIFT = 0xDEADBEEF, 64
+_V8_SCRIPT = re.compile(rb" ([^ ]+):[0-9]+:[0-9]+$")
+_SPOILED_BYTES = 16
 _V8_BYTECODE_TIERS = (b"JS:^", b"JS:~")
 """Their lines count bytes of bytecode, and not of the machine's code."""
 
@@ -39,6 +42,18 @@ class Function(NamedTuple):
 
 class _Damage(Exception):
     pass
+
+
+def _with_script_restored(body: bytes, script: bytes) -> bytes:
+    """V8 can copy a script's name from freed memory, whose start the allocator has overwritten."""
+    stride, restored = 16 + len(script) + 1, bytearray(body)
+    for at in range(32, len(body) - len(script), stride):
+        name = body[at : at + len(script)]
+        if body[at + len(script)] or name[_SPOILED_BYTES:] != script[_SPOILED_BYTES:]:
+            return body
+        if not (name.isascii() and name.decode().isprintable()):
+            restored[at : at + len(script)] = script
+    return bytes(restored)
 
 
 class Records:
@@ -67,6 +82,8 @@ class Records:
     def lines_of(self, function: Function) -> list[Line] | None:
         """Ascending. None if they are damaged."""
         body, at, file, lines = function.lines, 16, "", []
+        if self._line_shift and (script := _V8_SCRIPT.search(function.name)):
+            body = _with_script_restored(body, script[1])
         for _ in range(self._unpack("Q", body, 8)[0] if body else 0):
             if (end := body.find(0, at + 16)) < 0:
                 return None
@@ -75,7 +92,7 @@ class Records:
                 return None
             if (name := body[at + 16 : end]) != _SAME_FILE:
                 file = name.decode(errors="replace")
-            if not file.isprintable():  # V8 can write freed memory in place of a name
+            if not file.isprintable():
                 return None
             lines.append(Line(offset, number, file))
             at = end + 1
