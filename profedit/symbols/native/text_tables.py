@@ -101,7 +101,8 @@ class _KernelTable(NamedTuple):
             if not aliases:
                 continue
             row = max(
-                aliases, key=lambda r: (self.kind[r].isupper(), -len(self.name[r]), self.name[r])
+                aliases,
+                key=lambda r: (self.kind.item(r).isupper(), -len(self.name[r]), self.name[r]),
             )
             start = int(self.start[row])
             # The table has no sizes. A module's last function is taken to end with its page.
