@@ -10,6 +10,7 @@ from typing import NamedTuple
 from profedit.formats.perf_data.recording import Kind, Record
 from profedit.formats.perf_data.unpacking import text_at
 from profedit.model.columns import Addresses
+from profedit.model.raw_stacks import Inode
 
 _HAS_BUILD_ID = 1 << 14
 _JIT_PROTECTION = 0x4000
@@ -34,7 +35,7 @@ class Mapping(NamedTuple):
     path: str
     build_id: bytes = b""
     is_jit: bool = False
-    inode: int = 0
+    inode: Inode = Inode()
 
     @property
     def is_anonymous(self) -> bool:
@@ -57,7 +58,8 @@ def read_mapping(record: Record) -> Mapping:
         return Mapping(pid, start, end, offset, text_at(body, 32))
     is_jit = bool(record.unpack("<I", 56)[0] & _JIT_PROTECTION)
     has_id = record.misc & _HAS_BUILD_ID
-    build_id, inode = (body[36:56][: body[32]], 0) if has_id else (b"", record.unpack("<Q", 40)[0])
+    build_id = body[36:56][: body[32]] if has_id else b""
+    inode = Inode() if has_id else Inode(*record.unpack("<2Q", 40))
     return Mapping(pid, start, end, offset, text_at(body, 64), build_id, is_jit, inode)
 
 

@@ -12,6 +12,14 @@ CUT_ROOT = "[cut stack]"
 """The function above a stack whose outer frames are not known."""
 
 
+class Inode(NamedTuple):
+    """Zero for what the recording does not say."""
+
+    number: int = 0
+    generation: int = 0
+    """It tells apart the files that had one number in turn."""
+
+
 class Code(NamedTuple):
     """A stretch of a process's memory that it may run."""
 
@@ -19,13 +27,13 @@ class Code(NamedTuple):
     """None for code that was made at run time."""
     file_start: int = 0
     """The address that the file's first byte would have."""
-    inode: int = 0
+    inode: Inode = Inode()
     eh_frame: bytes = b""
     """The table that a jitdump has for a function, which starts at `file_start`."""
     size: int = 0
 
 
-Identified = dict[tuple[Library, int], Library]
+Identified = dict[tuple[Library, Inode], Library]
 """Libraries that were recorded with an inode and no id, and the same with their ids."""
 Locate = Callable[[int, int], Code | None]
 """From an address space's number and an address in it."""

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import os
+import stat
+import sys
 from pathlib import Path
 
 from profedit.errors import InputError
 from profedit.model import Library
-from profedit.model.raw_stacks import Code, Identified
+from profedit.model.raw_stacks import Code, Identified, Inode
 from profedit.notes import Notes
 from profedit.symbols.native.apk_frames import library_at
 from profedit.symbols.native.elf.file import ElfFile, read_elf
@@ -16,12 +19,14 @@ from profedit.symbols.native.sources.finder import Finder
 from profedit.symbols.native.unwind.binary import Binary
 from profedit.symbols.native.unwind.rules import Machine
 
+_GET_GENERATION = 0x80087601  # FS_IOC_GETVERSION
+
 
 class Binaries:
     def __init__(self, finder: Finder, recording: Path | None) -> None:
         self._finder = finder
         self._recorded_at = recording.stat().st_mtime if recording else None
-        self._found: dict[tuple[Library, int], Binary | None] = {}
+        self._found: dict[tuple[Library, Inode], Binary | None] = {}
         self._missing: dict[str, str] = {}
         self._stored: dict[Code, Code] = {}
         self.identified: Identified = {}
@@ -47,16 +52,17 @@ class Binaries:
     def missing(self, most: int) -> str:
         return ", ".join(list(self._missing.values())[:most])
 
-    def _find(self, library: Library, inode: int, machine: Machine) -> Binary | None:
+    def _find(self, library: Library, inode: Inode, machine: Machine) -> Binary | None:
         detail, rebuilt = f" with build id {shown_id(library)}", None
         if not shown_id(library):  # perf keeps ids only of the files that it took samples in
             detail, status = "", _status(library.path)
-            if status and self._recorded_at is not None:
-                if status.st_mtime > self._recorded_at:
-                    detail, rebuilt = " as it was before it last changed", Path(library.path)
-                # `cp -p` and package managers set the time of the content, but cannot set ctime.
-                elif status.st_ino == inode and status.st_ctime <= self._recorded_at:
-                    library = self._identify(library, inode)
+            is_same = status is not None and status.st_ino == inode.number
+            is_reused = is_same and _is_later_generation(library.path, inode.generation)
+            if status and (is_reused or status.st_mtime > (self._recorded_at or math.inf)):
+                detail, rebuilt = " as it was before it last changed", Path(library.path)
+            # `cp -p` and package managers set the time of the content, but cannot set ctime.
+            elif status and is_same and status.st_ctime <= (self._recorded_at or 0):
+                library = self._identify(library, inode)
         file = self._finder.binary(library, rebuilt)
         if not file or file.machine != machine.elf_name or not file.little_endian:
             self._missing[library.path] = library.path + detail
@@ -69,7 +75,7 @@ class Binaries:
 
         return Binary(file, machine, debug_files)
 
-    def _identify(self, library: Library, inode: int) -> Library:
+    def _identify(self, library: Library, inode: Inode) -> Library:
         """The very file that was mapped is still there, unchanged."""
         try:
             file = read_elf(Path(library.path))
@@ -86,6 +92,21 @@ def _with_id(library: Library, file: ElfFile) -> Library:
 
 def _status(path: str) -> os.stat_result | None:
     try:
-        return os.stat(path) if os.path.isabs(path) else None
+        status = os.stat(path) if os.path.isabs(path) else None
     except OSError:
         return None
+    return status if status and stat.S_ISREG(status.st_mode) else None
+
+
+def _is_later_generation(path: str, recorded: int) -> bool:
+    """False where the recording or the file system does not count generations."""
+    if sys.platform != "linux" or not recorded:
+        return False
+    import fcntl
+
+    try:
+        with open(path, "rb") as file:
+            generation = fcntl.ioctl(file, _GET_GENERATION, bytes(8))
+    except OSError:
+        return False
+    return int.from_bytes(generation[:4], "little") not in (0, recorded)

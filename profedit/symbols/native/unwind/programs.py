@@ -20,6 +20,8 @@ from profedit.symbols.native.unwind.rules import (
 )
 
 _FARTHEST = 2**40
+_MOST_ROWS = 50_000
+"""Each holds a copy of the state, and one byte can ask for another."""
 _ADVANCE, _OFFSET, _RESTORE = 1, 2, 3
 """These three have their first operand in the instruction's own byte."""
 (
@@ -119,7 +121,7 @@ class Function:
                 state[_FRAME] = self._frame(op, reader, state.get(_FRAME))
             elif _ADVANCE_1 <= op <= _ADVANCE_4:
                 self._move_to(self._starts[-1] + reader.number(1 << op - _ADVANCE_1) * code_factor)
-            elif op == _REMEMBER:
+            elif op == _REMEMBER and len(remembered) < _MOST_ROWS:
                 remembered.append(dict(state))
             elif op == _RECALL and remembered:
                 self._states[-1] = remembered.pop()
@@ -138,7 +140,7 @@ class Function:
                     state[register] = how
 
     def _move_to(self, address: int) -> None:
-        if address < self._starts[-1]:
+        if address < self._starts[-1] or len(self._starts) > _MOST_ROWS:
             raise UnusableTable
         self._starts.append(address)
         self._states.append(dict(self._states[-1]))

@@ -14,7 +14,7 @@ from profedit.model.raw_stacks import CUT_ROOT
 from support import perf_files as perf
 from support import program, run
 from support.command import spawn
-from support.native import library_of
+from support.native import library_of, need_perf_events
 from support.unwinding import build, cache_of, cut_share, record, unwound
 
 DEEP = ["--call-graph", "dwarf,16384"]
@@ -114,6 +114,29 @@ def test_another_build_with_an_old_date_is_not_used_in_silence(built, tmp_path):
     shutil.copy2(built, binary)
     profedit.load(data, notes=(notes := profedit.Notes()))
     assert any(n.code == "matched-by-name" and binary in n.message for n in notes.items)
+
+
+def test_a_new_file_with_the_old_inode_is_not_used_in_silence(built, tmp_path):
+    binary = shutil.copy(built, tmp_path)
+    data = record(tmp_path / "perf.data", binary, 0.02, flags=[*DEEP, "-z"])
+    (tmp_path / "threads").unlink()
+    shutil.copy(built, binary)  # ext4 hands out the number again
+    time.sleep(0.02)
+    data.touch()  # as a copy of the recording would be
+    profedit.load(data, notes=(notes := profedit.Notes()))
+    assert any(binary in note.message for note in notes.warnings)
+
+
+def test_a_recipe_names_the_places_for_a_piped_recording(built, cli, tmp_path):
+    binary, sampling = shutil.copy(built, tmp_path), ["-e", "cpu-clock:u", "--buildid-mmap", *DEEP]
+    need_perf_events()
+    with (data := tmp_path / "piped").open("wb") as out:
+        command = [program("perf"), "record", "-qN", *sampling, "-o", "-", binary, "0.05"]
+        subprocess.run(command, stdout=out, check=True)
+    (tmp_path / "threads").unlink()
+    (recipe := tmp_path / "r.toml").write_text(f"[[edits]]\nsymbolicate = ['{built}']\n")
+    outcome = cli("-i", data, "--recipe", recipe, "-o", "-", "--output-format", "folded")
+    assert ";main;work;descend;descend" in outcome.out
 
 
 def test_a_table_that_only_the_debug_file_has(tmp_path):
