@@ -11,11 +11,11 @@ from functools import partial
 from pathlib import Path
 
 from profedit import pipeline
-from profedit.capture import b2g, b2g_dumps
 from profedit.capture.adb import Adb
-from profedit.capture.b2g_build import VARIABLES_FILE, symbol_folders
-from profedit.capture.b2g_dumps import Dump, file_name
-from profedit.capture.b2g_options import MODES, Options
+from profedit.capture.b2g import dumping, profiling
+from profedit.capture.b2g.build import VARIABLES_FILE, symbol_folders
+from profedit.capture.b2g.dumping import Dump, file_name
+from profedit.capture.b2g.options import MODES, Options
 from profedit.cli.arguments import Parser
 from profedit.cli.capture.common import (
     add_device_arguments,
@@ -40,7 +40,7 @@ def _device(arguments: argparse.Namespace, *, as_root: bool = False) -> Adb:
     arguments.device = arguments.device or os.environ.get("SPS_PROFILE_DEVICE")
     device = chosen_device(arguments)
     if as_root:
-        b2g.require_root(device)
+        profiling.require_root(device)
     return device
 
 
@@ -89,7 +89,7 @@ def _symbols_and_job(parser: Parser) -> None:
 
 
 def _ps(arguments: argparse.Namespace, console: Console) -> None:
-    found = b2g.processes(_device(arguments))
+    found = profiling.processes(_device(arguments))
     if arguments.json:
         print_json(found)
     else:
@@ -98,7 +98,7 @@ def _ps(arguments: argparse.Namespace, console: Console) -> None:
 
 
 def _ls(arguments: argparse.Namespace, console: Console) -> None:
-    found = b2g_dumps.listed(_device(arguments))
+    found = dumping.listed(_device(arguments))
     if arguments.json:
         print_json(found)
     else:
@@ -111,30 +111,30 @@ def _start(arguments: argparse.Namespace, console: Console) -> None:
     options.text()  # its errors come before the device is touched
     if arguments.process or options.needs_all:
         device = _device(arguments, as_root=True)
-        b2g.start(device, arguments.process, options, arguments.timeout, console)
+        profiling.start(device, arguments.process, options, arguments.timeout, console)
     elif options != Options() or arguments.process is not None:
         raise UsageError("these settings are for one process", "name it with -p")
     else:
         device = _device(arguments, as_root=True)
-        b2g_dumps.rescue(device, None, console)
-        b2g.restart_profiling(device, arguments.timeout, console)
+        dumping.rescue(device, None, console)
+        profiling.restart_profiling(device, arguments.timeout, console)
 
 
 def _stop(arguments: argparse.Namespace, console: Console) -> None:
-    b2g.restart_normally(_device(arguments, as_root=True), arguments.timeout, console)
+    profiling.restart_normally(_device(arguments, as_root=True), arguments.timeout, console)
     console.info("profiler-stopped", "B2G was restarted without profiling")
 
 
 def _signal(arguments: argparse.Namespace, console: Console) -> None:
-    b2g_dumps.request(_device(arguments, as_root=True), arguments.process, console)
+    dumping.request(_device(arguments, as_root=True), arguments.process, console)
 
 
 def _stabilize(arguments: argparse.Namespace, console: Console) -> None:
     device = _device(arguments)
-    process = b2g_dumps.writer(device, arguments.process)
+    process = dumping.writer(device, arguments.process)
     with tempfile.TemporaryDirectory() as folder:
         dump = Dump(process, Path(folder, "dump"))
-        b2g_dumps.await_dumps(device, [dump], arguments.timeout, console)
+        dumping.await_dumps(device, [dump], arguments.timeout, console)
     print(int(dump.is_complete), flush=True)
     if not dump.is_complete:
         raise DeviceError(dump.problem)
@@ -142,9 +142,9 @@ def _stabilize(arguments: argparse.Namespace, console: Console) -> None:
 
 def _pull(arguments: argparse.Namespace, console: Console) -> None:
     device = _device(arguments)
-    process = b2g_dumps.writer(device, arguments.process)
+    process = dumping.writer(device, arguments.process)
     dump = Dump(process, Path(file_name(process.pid, arguments.name, arguments.label)))
-    print(*b2g_dumps.collect(device, [dump], arguments.timeout, console))
+    print(*dumping.collect(device, [dump], arguments.timeout, console))
 
 
 def _choose_symbols(arguments: argparse.Namespace, console: Console) -> bool:
@@ -181,9 +181,9 @@ def _capture(arguments: argparse.Namespace, console: Console) -> None:
     if not has_symbols:
         console.info("no-symbols", f"native frames will stay addresses; {_NO_SYMBOLS}")
     with raw_folder(console, arguments.output) if is_named else nullcontext(Path()) as folder:
-        signalled = b2g_dumps.request(device, arguments.process, console)
+        signalled = dumping.request(device, arguments.process, console)
         dumps = [Dump(each, folder / file_name(each.pid, each.name)) for each in signalled]
-        files = b2g_dumps.collect(device, dumps, arguments.timeout, console)
+        files = dumping.collect(device, dumps, arguments.timeout, console)
         if not is_named:
             print(*files, sep="\n", flush=True)
         profiles = [pipeline.load(file, notes=console) for file in files]

@@ -6,9 +6,9 @@ import argparse
 from pathlib import Path
 
 from profedit import pipeline
-from profedit.capture import firefox, firefox_launch
 from profedit.capture.device import Glob
-from profedit.capture.gecko_process import Gecko
+from profedit.capture.firefox import launching, running
+from profedit.capture.gecko.process import Gecko
 from profedit.capture.interruption import saving
 from profedit.capture.local import Local
 from profedit.cli.arguments import Parser
@@ -37,12 +37,12 @@ def _add_target(parser: Parser) -> None:
 
 
 def _attached(arguments: argparse.Namespace, console: Console) -> Gecko:
-    pid = firefox.only("profiling") if arguments.pid is None else arguments.pid
-    return firefox.attach(pid, arguments.dump_dir, arguments.timeout, console)
+    pid = running.only("profiling") if arguments.pid is None else arguments.pid
+    return running.attach(pid, arguments.dump_dir, arguments.timeout, console)
 
 
 def _ps(arguments: argparse.Namespace, console: Console) -> None:
-    found = firefox.browsers()
+    found = running.browsers()
     if arguments.json:
         print_json(found)
     elif found:
@@ -59,8 +59,8 @@ def _add_start(parser: Parser) -> None:
 
 
 def _start(arguments: argparse.Namespace, console: Console) -> None:
-    gecko = firefox.attach(arguments.pid, None, arguments.timeout, console)
-    firefox.start(gecko, arguments.timeout, console)
+    gecko = running.attach(arguments.pid, None, arguments.timeout, console)
+    running.start(gecko, arguments.timeout, console)
     console.info("profiling", f"process {gecko.pid} is profiling")
 
 
@@ -73,19 +73,19 @@ def _capture(arguments: argparse.Namespace, console: Console) -> None:
     job, gecko = Job(arguments, console), _attached(arguments, console)
     with raw_folder(console, arguments.output) as folder:
         with saving(False, console):
-            firefox.save(gecko, console)
+            running.save(gecko, console)
             dump = gecko.collect(folder)
         job.finish(pipeline.load(dump, notes=console))
 
 
 def _signal(arguments: argparse.Namespace, console: Console) -> None:
-    firefox.save(gecko := _attached(arguments, console), console)
+    running.save(gecko := _attached(arguments, console), console)
     for path in gecko.dumps():
         print(printable(path))
 
 
 def _stop(arguments: argparse.Namespace, console: Console) -> None:
-    firefox.save(gecko := _attached(arguments, console), console)
+    running.save(gecko := _attached(arguments, console), console)
     gecko.device.remove(*gecko.dumps())
 
 
@@ -96,8 +96,8 @@ def _add_ls(parser: Parser) -> None:
 
 def _ls(arguments: argparse.Namespace, console: Console) -> None:
     sizes: dict[str, int] = {}
-    for pid in [None, *(browser.pid for browser in firefox.browsers())]:
-        for folder in firefox.dump_folders(pid, arguments.dump_dir):
+    for pid in [None, *(browser.pid for browser in running.browsers())]:
+        for folder in running.dump_folders(pid, arguments.dump_dir):
             sizes |= Local().files(Glob(f"{folder}/profile_0_*.json"))
     if arguments.json:
         print_json([{"file": path, "size": size} for path, size in sizes.items()])
@@ -115,9 +115,9 @@ def _add_pull(parser: Parser) -> None:
 
 
 def _pull(arguments: argparse.Namespace, console: Console) -> None:
-    job, folders = Job(arguments, console), firefox.dump_folders(arguments.pid, arguments.dump_dir)
+    job, folders = Job(arguments, console), running.dump_folders(arguments.pid, arguments.dump_dir)
     gecko = Gecko(Local(), arguments.pid, folders, arguments.timeout, console)
-    firefox.await_files(gecko)
+    running.await_files(gecko)
     with raw_folder(console, arguments.output) as folder:
         job.finish(pipeline.load(gecko.collect(folder), notes=console))
 
@@ -133,7 +133,7 @@ def _record(arguments: argparse.Namespace, console: Console) -> None:
         raise UsageError("no browser to launch", "end the command with -- firefox ARGS")
     job, recording = Job(arguments, console), chosen_recording(arguments)
     with raw_folder(console, arguments.output) as folder:
-        dump = firefox_launch.record(arguments.program, recording, folder, console)
+        dump = launching.record(arguments.program, recording, folder, console)
         job.finish(pipeline.load(dump, notes=console))
 
 

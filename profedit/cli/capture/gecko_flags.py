@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from profedit.capture.gecko_settings import Recording, Settings
+from profedit.capture.gecko.settings import Recording, Settings
 from profedit.capture.waiting import LONGEST_SECONDS
 from profedit.cli.arguments import Parser
 from profedit.cli.capture.common import add_duration_argument, add_timeout_argument

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from profedit import pipeline
-from profedit.capture import geckoview
+from profedit.capture.android import geckoview
 from profedit.cli.arguments import Parser
 from profedit.cli.capture.common import add_device_arguments, chosen_device, package, raw_folder
 from profedit.cli.capture.gecko_flags import add_recording_arguments, chosen_recording

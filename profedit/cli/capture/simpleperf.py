@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from profedit import pipeline
-from profedit.capture import android, simpleperf
 from profedit.capture.adb import Adb
+from profedit.capture.android import apps, simpleperf
 from profedit.cli.arguments import Parser
 from profedit.cli.capture.common import (
     add_device_arguments,
@@ -102,5 +102,5 @@ def capture(
 
                 rows = set(profile.frames.library[unnamed_frames(profile)].tolist())
                 paths = [profile.libraries[row].path for row in rows]
-                android.pull_libraries(device, paths, Path(pulled), console)
+                apps.pull_libraries(device, paths, Path(pulled), console)
             job.finish(profile)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from profedit.capture import webview
 from profedit.capture.adb import Adb
-from profedit.capture.android import check_installed
-from profedit.capture.simpleperf import Target
+from profedit.capture.android import webview
+from profedit.capture.android.apps import check_installed
+from profedit.capture.android.simpleperf import Target
 from profedit.cli.arguments import Parser
 from profedit.cli.capture.simpleperf import add_recording_arguments, capture
 from profedit.cli.console import Console

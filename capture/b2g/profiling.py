@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from profedit.capture.adb import Adb
-from profedit.capture.b2g_options import DEFAULT_FEATURES, FEATURES_KEY, OPTIONS_FILE, Options
+from profedit.capture.b2g.options import DEFAULT_FEATURES, FEATURES_KEY, OPTIONS_FILE, Options
 from profedit.capture.device import Disconnected, Glob
 from profedit.capture.interruption import uninterrupted
 from profedit.capture.waiting import poll, wait_for

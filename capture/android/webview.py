@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from profedit.capture.adb import Adb
-from profedit.capture.simpleperf import Target
+from profedit.capture.android.simpleperf import Target
 from profedit.errors import DeviceError
 from profedit.notes import Notes
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from profedit.capture.device import Device, Glob, quoted
-from profedit.capture.gecko_dump import Dump, add_exited_processes, warn_of_missed_first_write
+from profedit.capture.gecko.dump import Dump, add_exited_processes, warn_of_missed_first_write
 from profedit.capture.waiting import poll, wait_for
 from profedit.errors import DeviceError
 from profedit.notes import Notes

@@ -69,7 +69,7 @@ def phone_with(android, tmp_path, monkeypatch):
 
     def attach(package, fault="", debuggable=False, **options):
         phone = android(properties={"fault": fault}, **options)
-        phone.install_python("app", APP + Path(__file__).with_name("fake_gecko.py").read_text())
+        phone.install_python("app", APP + (Path(__file__).parents[1] / "fake_gecko.py").read_text())
         for name, script in PROGRAMS.items():
             phone.install(name, script)
         phone.write("/tmp/package", package)
@@ -168,7 +168,7 @@ def test_an_app_that_dies_during_the_recording(phone_with, record, monkeypatch):
         return let_record(*arguments)
 
     phone = phone_with(FENIX)
-    monkeypatch.setattr("profedit.capture.geckoview.let_record", crash_first)
+    monkeypatch.setattr("profedit.capture.android.geckoview.let_record", crash_first)
     assert_one_error(record(FENIX, "--duration", "60"), "died", "logcat")
     assert_clean(phone, FENIX)
 

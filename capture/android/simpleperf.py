@@ -9,8 +9,8 @@ from pathlib import Path
 from signal import SIGTERM
 from typing import NamedTuple
 
-from profedit.capture import android, simpleperf_program
 from profedit.capture.adb import Adb
+from profedit.capture.android import apps, simpleperf_program
 from profedit.capture.cleanup import Cleanup
 from profedit.capture.interruption import saving, uninterrupted
 from profedit.capture.waiting import LONGEST_SECONDS, let_record, poll, wait_for
@@ -84,12 +84,12 @@ def record(
     """`limit` is for each wait, in seconds."""
     with Cleanup(device, notes) as cleanup:
         if target.is_system or target.prefers_root:
-            android.become_root(device, cleanup, notes)
+            apps.become_root(device, cleanup, notes)
         selection = _selection(device, target)
         recorder = _Recorder(device, cleanup, limit, notes)
         program = simpleperf_program.provide(device, options.ndk, recorder.folder)
         if target.app and target.launch:
-            android.force_stop(device, target.app)
+            apps.force_stop(device, target.app)
         # Given the duration, simpleperf also ends if the cable is pulled.
         recorder.start(program, *selection, "--duration", f"{options.seconds:g}", *options.words)
         if target.app:
@@ -100,7 +100,7 @@ def record(
 def _selection(device: Adb, target: Target) -> list[str]:
     """simpleperf's flags for the target, once that is known to exist."""
     if target.app:
-        android.check_installed(device, target.app)
+        apps.check_installed(device, target.app)
         return ["--app", target.app]
     if target.is_system:
         if not device.is_root():
@@ -114,8 +114,8 @@ def _selection(device: Adb, target: Target) -> list[str]:
             raise DeviceError(f"there is no process {pid}", remedy, file=device.name)
     flags = ["-p", ",".join(map(str, target.pids))]
     # Without root, an app's processes can be recorded only from within that app.
-    app, *others = {android.package_of(names[pid]) for pid in target.pids}
-    is_one_app = not others and not device.is_root() and android.is_installed(device, app)
+    app, *others = {apps.package_of(names[pid]) for pid in target.pids}
+    is_one_app = not others and not device.is_root() and apps.is_installed(device, app)
     return ["--app", app, *flags] if is_one_app else flags
 
 
@@ -123,7 +123,7 @@ class _Recorder:
     def __init__(self, device: Adb, cleanup: Cleanup, limit: float, notes: Notes) -> None:
         self._device, self._cleanup, self._limit, self._notes = device, cleanup, limit, notes
         # simpleperf puts temporary files beside its output.
-        self.folder = f"{android.TEMPORARY}/profedit-{os.urandom(4).hex()}"
+        self.folder = f"{apps.TEMPORARY}/profedit-{os.urandom(4).hex()}"
         self._data, self._log = f"{self.folder}/perf.data", f"{self.folder}/log"
         self._pid, self._is_only_copy = 0, False
         cleanup.add(self.folder, self._remove_folder)
@@ -149,13 +149,13 @@ class _Recorder:
             return self._has_ended() or "Waiting for process" in (device.read(self._log) or "")
 
         def is_running() -> bool:
-            return self._has_ended() or android.is_running(device, app)
+            return self._has_ended() or apps.is_running(device, app)
 
         if target.launch:
             # A quieter --log level hides that line, so the limit is no error.
             poll(is_waiting, "waiting for simpleperf to start", _SILENT_START_SECONDS, notes)
             if not self._has_ended():
-                android.launch(device, app, target.activity)
+                apps.launch(device, app, target.activity)
         elif not is_running():
             notes.info("app-not-running", f"{app} is not running; start it now")
         remedy = "see `adb logcat` for why" if target.launch else "use --activity or --launch"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from profedit.capture.b2g_build import symbol_folders
+from profedit.capture.b2g.build import symbol_folders
 from profedit.notes import Notes
 from support.command import assert_one_error
 from support.text import as_users_save_it

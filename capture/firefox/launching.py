@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from profedit.capture.firefox import family, is_parent
-from profedit.capture.gecko_dump import Dump, add_exited_processes
-from profedit.capture.gecko_process import Gecko, dump_names
-from profedit.capture.gecko_settings import Recording
+from profedit.capture.firefox.running import family, is_parent
+from profedit.capture.gecko.dump import Dump, add_exited_processes
+from profedit.capture.gecko.process import Gecko, dump_names
+from profedit.capture.gecko.settings import Recording
 from profedit.capture.interruption import saving, uninterrupted
 from profedit.capture.local import Local
 from profedit.capture.waiting import LONGEST_SECONDS, let_record, poll, wait_for

@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from profedit.capture.gecko_dump import Dump
-from profedit.capture.gecko_process import SAMPLER, SAVE_AND_STOP, SIGNAL_LISTENER, START, Gecko
+from profedit.capture.gecko.dump import Dump
+from profedit.capture.gecko.process import SAMPLER, SAVE_AND_STOP, SIGNAL_LISTENER, START, Gecko
 from profedit.capture.local import Local
 from profedit.capture.waiting import poll, wait_for
 from profedit.errors import DeviceError

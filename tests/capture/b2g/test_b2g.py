@@ -35,7 +35,7 @@ def build(tmp_path_factory):
 @pytest.fixture
 def phone(request, android, build, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("profedit.capture.b2g_dumps._STEADY_SECONDS", 0.05)
+    monkeypatch.setattr("profedit.capture.b2g.dumping._STEADY_SECONDS", 0.05)
     monkeypatch.delenv("SPS_PROFILE_DEVICE", raising=False)
     phone = android(old=getattr(request, "param", "old") == "old", root=True)
     phone.write("/system/b2g/library.json", json.dumps(build[1]))
@@ -171,7 +171,7 @@ def test_a_dump_that_stands_still_is_not_complete(phone, b2g, monkeypatch):
     wait_until(lambda: has_begun(phone, pid))
     outcome = b2g("stabilize", pid, "--timeout", 0.3)
     assert outcome[:2] == (1, "0\n")
-    monkeypatch.setattr("profedit.capture.b2g_dumps.QUIET_SECONDS", 0.3)
+    monkeypatch.setattr("profedit.capture.b2g.dumping.QUIET_SECONDS", 0.3)
     assert_one_error(b2g("pull", pid), "gave up waiting", f"pull {pid}")
     assert (phone.files(), os.listdir()) == ([f"profile_2_{pid}.txt"], [])
     kill(phone, pid)

@@ -9,13 +9,13 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from profedit.capture import android
 from profedit.capture.adb import Adb
+from profedit.capture.android import apps
 from profedit.capture.cleanup import Cleanup
 from profedit.capture.device import COMMAND_SECONDS, Device, Disconnected, Result, quoted
-from profedit.capture.gecko_dump import Dump
-from profedit.capture.gecko_process import Gecko, dump_names
-from profedit.capture.gecko_settings import Recording, Settings
+from profedit.capture.gecko.dump import Dump
+from profedit.capture.gecko.process import Gecko, dump_names
+from profedit.capture.gecko.settings import Recording, Settings
 from profedit.capture.interruption import saving
 from profedit.capture.waiting import let_record, wait_for
 from profedit.errors import DeviceError
@@ -58,7 +58,7 @@ class _AsApp(Adb):
 
 def record(device: Adb, app: App, recording: Recording, into: Path, notes: Notes) -> Path:
     settings, duration, limit = recording
-    android.check_installed(device, app.package)
+    apps.check_installed(device, app.package)
     environment = settings.environment()
     if settings.interval and settings.interval % 1:
         message = "Java threads are sampled every 1 ms, as the interval is not a whole number"
@@ -108,7 +108,7 @@ def _spare_if_profiling(device: Adb, gecko: Gecko, app: App, cleanup: Cleanup) -
             raise DeviceError(
                 "it holds the only copy of the recording; about:debugging can save it"
             )
-        android.force_stop(device, app.package)
+        apps.force_stop(device, app.package)
 
     cleanup.add(_running(app), stop)
 
@@ -126,7 +126,7 @@ def _private_access(device: Adb, package: str) -> tuple[Adb, str]:
 
 
 def _configure(device: Adb, package: str, environment: dict[str, str], cleanup: Cleanup) -> None:
-    path = f"{android.TEMPORARY}/{package}-geckoview-config.yaml"
+    path = f"{apps.TEMPORARY}/{package}-geckoview-config.yaml"
     if device.files(path):
         aside = f"{path}.{os.urandom(4).hex()}"
 
@@ -146,16 +146,16 @@ def _configure(device: Adb, package: str, environment: dict[str, str], cleanup: 
     # An app that is not debuggable reads the file only while it is the debug app.
     cleanup.add(
         f"{package} as the debug app, which `am clear-debug-app` ends",
-        lambda: android.manage(device, "am", "clear-debug-app"),
+        lambda: apps.manage(device, "am", "clear-debug-app"),
     )
-    android.manage(device, "am", "set-debug-app", "--persistent", package)
+    apps.manage(device, "am", "set-debug-app", "--persistent", package)
 
 
 def _launch(device: Adb, app: App, cleanup: Cleanup) -> None:
-    android.force_stop(device, app.package)
-    cleanup.add(_running(app), lambda: android.force_stop(device, app.package))
+    apps.force_stop(device, app.package)
+    cleanup.add(_running(app), lambda: apps.force_stop(device, app.package))
     activity = app.activity or (_FENIX_LINK_ACTIVITY if app.url and app.is_fenix else None)
-    android.launch(device, app.package, activity, app.url)
+    apps.launch(device, app.package, activity, app.url)
 
 
 def _pid_of(device: Adb, app: App) -> int | None:
@@ -215,7 +215,7 @@ def _stop_by_provider(
     device: Adb, package: str, into: Path, limit: float, cleanup: Cleanup, notes: Notes
 ) -> Path:
     """The provider gives the profile once, so it goes to a file that outlasts a failed pull."""
-    remote = f"{android.TEMPORARY}/profedit-{package}-{os.urandom(4).hex()}.json.gz"
+    remote = f"{apps.TEMPORARY}/profedit-{package}-{os.urandom(4).hex()}.json.gz"
     _leave_and_name(device, [remote], cleanup)
     uri = f"content://{package}.profiler/stop-and-upload"  # it uploads nothing
     script = f"{quoted('content', 'read', '--uri', uri)} > {quoted(remote)}"

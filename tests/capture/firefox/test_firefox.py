@@ -9,14 +9,14 @@ from pathlib import Path
 
 import pytest
 
-from profedit.capture import firefox
+from profedit.capture.firefox import running as firefox
 from profedit.capture.local import Local
 from support.android import interruptible, wait_until
 from support.command import assert_one_error
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 
-FAKE = [sys.executable, str(Path(__file__).with_name("fake_gecko.py"))]
+FAKE = [sys.executable, str(Path(__file__).parents[1] / "fake_gecko.py")]
 WHOLE = ["exited 1", "live 1", "parent 1"]
 
 

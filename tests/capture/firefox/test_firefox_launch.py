@@ -12,7 +12,7 @@ from profedit.capture.local import Local
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 
-FAKE = [sys.executable, str(Path(__file__).with_name("fake_gecko.py"))]
+FAKE = [sys.executable, str(Path(__file__).parents[1] / "fake_gecko.py")]
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from profedit.capture.adb import Adb
-from profedit.capture.b2g import B2gProcess, find, find_profiling, send_signal
+from profedit.capture.b2g.profiling import B2gProcess, find, find_profiling, send_signal
 from profedit.capture.device import Disconnected, Glob
 from profedit.capture.waiting import poll
 from profedit.drafts import draft_in, publish

@@ -1,0 +1,1 @@
+"""Android: simpleperf, WebView and GeckoView apps."""

@@ -1,0 +1,1 @@
+"""Desktop Firefox on this machine."""

@@ -1,0 +1,1 @@
+"""What the targets with Gecko's profiler share."""
