@@ -11,7 +11,7 @@ from profedit.errors import InputError
 from profedit.formats._reading.source import Source
 from profedit.formats._shared.options import ReadOptions
 from profedit.formats.probe.records import Kind, Log, read_log, text_of
-from profedit.model import NONE, Builder, Measure, Profile, Samples, Thread
+from profedit.model import NONE, Builder, Library, Measure, Profile, Samples, Thread
 from profedit.model.chains import add_chains, groups
 from profedit.model.columns import Addresses, Floats, Ints
 from profedit.model.libraries import elf_library
@@ -25,6 +25,7 @@ ELAPSED = Measure("elapsed", "nanoseconds")
 _OFFSET_BITS, _NODE_WORDS = 40, 7
 _TOO_DEEP, _NO_UNWIND_RULE, _NOT_SAMPLED = 1, 2, 3
 _TIMES = ((Kind.PROCESS, 2), (Kind.SAMPLE, 1), (Kind.PAUSE, 1))
+_GENERATED = "[generated]"
 _LATEST = 2**62
 _NOTABLE_SHARE, _NOTABLE_NS = 0.1, 50e6
 
@@ -48,6 +49,14 @@ class _Process:
 
 def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
     return _Reader(read_log(source.read(), notes), notes).read()
+
+
+def _module(row: Addresses, path: str) -> tuple[Library, int]:
+    """Its library, and the address there that its offsets count from."""
+    if path != _GENERATED:
+        return elf_library(path, row[2:].tobytes()[: int(row[1])]), 0
+    start = int(row[2]) >> _OFFSET_BITS << _OFFSET_BITS
+    return elf_library(f"/tmp/perf-{row[3]}.map", addresses="virtual"), start
 
 
 class _Reader:
@@ -76,7 +85,7 @@ class _Reader:
             for row in log.table(Kind.THREAD)
         }
         self._modules = {
-            int(row[0]): elf_library(text_of(path), row[2:].tobytes()[: int(row[1])])
+            int(row[0]): _module(row, text_of(path))
             for row, path in zip(log.table(Kind.MODULE), log.tails(Kind.MODULE), strict=True)
         }
 
@@ -137,8 +146,9 @@ class _Reader:
         distinct, which = np.unique(places, return_inverse=True)
         for place in distinct.tolist():
             module, offset = divmod(place, 2**_OFFSET_BITS)
-            if library := self._modules.get(module):
-                frames.append(builder.native_frame(None, builder.library(library), offset))
+            if module in self._modules:
+                library, start = self._modules[module]
+                frames.append(builder.native_frame(None, builder.library(library), start + offset))
             else:
                 frames.append(builder.native_frame(None))
         return np.array(frames, np.int32)[which]
@@ -187,8 +197,9 @@ class _Reader:
         if cut := int((ending == _TOO_DEEP).sum()):
             message = f"{counted(cut, 'stack')} were cut to their innermost {self._depth} frames"
             notes.warn("stacks-cut", f"{message}; record with a greater --depth", cut)
+        unknown = "[unknown callers]: code without unwind tables or frame pointers"
         for code, kind, what in (
-            ("callers-unknown", _NO_UNWIND_RULE, "[unknown callers]: code without unwind tables"),
+            ("callers-unknown", _NO_UNWIND_RULE, unknown),
             ("not-sampled", _NOT_SAMPLED, "[not sampled]: what threads did after their last tick"),
         ):
             if part := int(cpu_time[ending == kind].sum()):

@@ -19,7 +19,7 @@ static const char *log_path;
 static struct stat identity;
 static _Atomic int descriptor = -1;
 static word size_limit;
-static uintptr_t page_size;
+uintptr_t page_size;
 
 /* System calls are made directly, since libc's wrappers would act on a pending pthread_cancel. */
 static int open_high(int flags) {

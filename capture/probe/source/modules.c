@@ -14,13 +14,11 @@
 
 _Atomic unsigned unloads;
 static char own_program[PATH_MAX];
-static uintptr_t page_size;
 static struct dl_find_object probe;
 static struct { _Atomic word key, id; } known[4096];
 
 void modules_start(void) {
     _dl_find_object((void *)modules_start, &probe);
-    page_size = getauxval(AT_PAGESZ);
     /* There is no loader's address when the loader itself was run, and given the program. */
     bool is_found = getauxval(AT_BASE) ? readlink("/proc/self/exe", own_program, PATH_MAX - 1) > 0
                                        : !!realpath(program_invocation_name, own_program);
@@ -61,16 +59,33 @@ static void read_build_id(const char *at, const char *end, size_t align,
     }
 }
 
+static const ElfW(Ehdr) *header_of(const struct dl_find_object *object) {
+    const ElfW(Ehdr) *elf = object->dlfo_map_start;
+    if (elf->e_ident[0] == ELFMAG0 && elf->e_ident[1] == ELFMAG1) return elf;
+    if (*object->dlfo_link_map->l_name) return 0;
+    /* For a program with gaps between its segments, the object is only one of them. */
+    elf = (const void *)(getauxval(AT_PHDR) & -(uintptr_t)4096);
+    return elf->e_ident[0] == ELFMAG0 ? elf : 0;
+}
+
+enum memory kind_of_memory(uintptr_t address) {
+    struct dl_find_object object;
+    if (_dl_find_object((void *)address, &object)) return NO_FILE;
+    const ElfW(Ehdr) *elf = header_of(&object);
+    for (size_t i = 0; elf && i < elf->e_phnum; i++) {
+        const ElfW(Phdr) *segment = (const ElfW(Phdr) *)((const char *)elf + elf->e_phoff) + i;
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+            address - object.dlfo_link_map->l_addr - segment->p_vaddr < segment->p_memsz)
+            return FILE_CODE;
+    }
+    return FILE_DATA;
+}
+
 /* The address that offsets count from, which is that of the first segment. */
 static uintptr_t read_headers(const struct dl_find_object *object, struct identity *identity) {
     const struct link_map *map = object->dlfo_link_map;
-    const ElfW(Ehdr) *elf = object->dlfo_map_start;
-    if (elf->e_ident[0] != ELFMAG0 || elf->e_ident[1] != ELFMAG1) {
-        /* For a program with gaps between its segments, the object is only one of them. */
-        if (*map->l_name) return (uintptr_t)elf;
-        elf = (const void *)(getauxval(AT_PHDR) & -(uintptr_t)4096);
-        if (elf->e_ident[0] != ELFMAG0) return map->l_addr;
-    }
+    const ElfW(Ehdr) *elf = header_of(object);
+    if (!elf) return *map->l_name ? (uintptr_t)object->dlfo_map_start : map->l_addr;
     const ElfW(Phdr) *segments = (const void *)((const char *)elf + elf->e_phoff);
     uintptr_t base = UINTPTR_MAX;
     for (const ElfW(Phdr) *segment = segments; segment < segments + elf->e_phnum; segment++) {
@@ -120,13 +135,11 @@ __attribute__((noinline)) static void log_module(const struct identity *identity
                   folder, path);
 }
 
-struct module module_of(const struct dl_find_object *object) {
-    struct identity identity = {0};
-    uintptr_t base = read_headers(object, &identity);
-    const char *path = *object->dlfo_link_map->l_name ? object->dlfo_link_map->l_name : own_program;
+/* The module's id, or 0 if there are too many. */
+static word logged(struct identity *identity, const char *path) {
     word key = 0xcbf29ce484222325;
     for (const char *at = path; *at; at++) key = mixed(key, (unsigned char)*at);
-    for (size_t i = 0; i < identity.id_length; i++) key = mixed(key, identity.build_id[i]);
+    for (size_t i = 0; i < sizeof identity->build_id; i++) key = mixed(key, identity->build_id[i]);
 
     /* A thread that loses a race here logs the library once more, and never waits. */
     _Atomic word *claimed = 0;
@@ -134,14 +147,29 @@ struct module module_of(const struct dl_find_object *object) {
          tries++, at = (at + 1) % COUNT(known)) {
         word found = 0;
         if (atomic_compare_exchange_strong(&known[at].key, &found, key)) claimed = &known[at].id;
-        if (found == key && known[at].id) return (struct module){known[at].id, base};
+        if (found == key && known[at].id) return known[at].id;
         if (claimed || found == key) break;
     }
-    identity.id = ++shared->last_id;
-    if (identity.id >> (64 - OFFSET_BITS)) return (struct module){0, 0};
-    log_module(&identity, path);
-    if (claimed) *claimed = identity.id;
-    return (struct module){identity.id, base};
+    identity->id = ++shared->last_id;
+    if (identity->id >> (64 - OFFSET_BITS)) return 0;
+    log_module(identity, path);
+    if (claimed) *claimed = identity->id;
+    return identity->id;
+}
+
+struct module module_of(const struct dl_find_object *object) {
+    struct identity identity = {0};
+    uintptr_t base = read_headers(object, &identity);
+    const char *path = *object->dlfo_link_map->l_name ? object->dlfo_link_map->l_name : own_program;
+    return (struct module){logged(&identity, path), base};
+}
+
+/* Code in no file keeps its address, by which its runtime's perf-PID.map names it. */
+word generated_place(uintptr_t address) {
+    struct identity identity = {0};
+    word region[] = {(word)address >> OFFSET_BITS << OFFSET_BITS, (word)getpid()};
+    __builtin_memcpy(identity.build_id, region, sizeof region);
+    return place_in((struct module){logged(&identity, "[generated]"), (uintptr_t)region[0]}, address);
 }
 
 word place_of(uintptr_t address) {

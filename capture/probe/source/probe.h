@@ -64,21 +64,25 @@ struct module {
     uintptr_t base;
 };
 extern _Atomic unsigned unloads;
+extern uintptr_t page_size;
 void modules_start(void);
 const char *program_path(void);
 bool is_probe_code(uintptr_t);
 struct module module_of(const struct dl_find_object *);
 word place_of(uintptr_t address);
+word generated_place(uintptr_t address);
+enum memory { NO_FILE, FILE_DATA, FILE_CODE } kind_of_memory(uintptr_t address);
 static inline word place_in(struct module module, uintptr_t address) {
     return module.id ? module.id << OFFSET_BITS | (address - module.base) : 0;
 }
 
-/* unwind.c, with unwind_dwarf.c or unwind_arm.c */
+/* unwind.c, with unwind_dwarf.c and frame_pointers.c, or unwind_arm.c */
 struct rule {
     enum { SAME, UNDEFINED, AT_OFFSET, IN_REGISTER, AT_EXPRESSION, PLUS_REGISTER, EXPRESSION } how;
     unsigned reg;
     intptr_t value;
 };
+enum { RETURN_RULE = 2 }; /* among those for saved registers */
 /* What is known of one code address. */
 struct row {
     uintptr_t pc, function;
@@ -91,16 +95,19 @@ struct row {
 };
 struct cursor {
     uintptr_t pc, regs[REGISTERS];
-    bool is_return_address;
-    uintptr_t safe_low, safe_high, checked_page, return_slot;
+    bool is_return_address, has_lost_sp;
+    uintptr_t safe_low, safe_high, checked_page, return_slot, proven_below;
 };
 struct thread;
 void cursor_start(struct cursor *, const ucontext_t *, const struct thread *);
+bool is_readable(uintptr_t address);
 bool cursor_read(struct cursor *, uintptr_t address, uintptr_t *value);
 struct row *fill_row(struct row *, uintptr_t pc);
 struct row *row_at(struct thread *, uintptr_t pc);
 void find_rules(struct row *, const struct dl_find_object *);
 enum step { STEPPED, AT_ROOT, STUCK } step_out(struct cursor *, const struct row *);
+enum step step_by_frame_pointer(struct cursor *);
+enum step step_to_caller(struct cursor *, const struct row *);
 
 /* calls.c */
 enum { SHADOW_DEPTH = 1 << 16 };

@@ -32,7 +32,7 @@ static enum stack_end walk(struct thread *thread, const ucontext_t *context, wor
         const struct row *row = hook ? fill_row(&spare, pc) : row_at(thread, pc);
         /* What a hook has called is the probe's work too. */
         if (is_probe_code(pc) && hook - cursor.regs[SP] < DEEP_IN_HOOK) *count = in_handlers;
-        step = step_out(&cursor, row);
+        step = step_to_caller(&cursor, row);
         if (calls && (step != STEPPED || cursor.regs[SP] >= shadow->calls[calls - 1].frame_top))
             break;
         if (!is_probe_code(pc)) places[(*count)++] = row->place;

@@ -23,22 +23,28 @@ void cursor_start(struct cursor *cursor, const ucontext_t *context, const struct
                      sizeof cursor->regs);
     cursor->pc = machine->arm_pc;
 #endif
-    cursor->is_return_address = false;
+    cursor->is_return_address = cursor->has_lost_sp = false;
+    cursor->proven_below = 0;
     cursor->checked_page = UINTPTR_MAX;
     cursor->safe_low = cursor->regs[SP];
     cursor->safe_high = is_on_stack(thread, cursor->regs[SP]) ? thread->stack_high : 0;
+}
+
+/* The kernel reads the set before it rejects the operation. */
+bool is_readable(uintptr_t address) {
+    if (address < 4096) return false;
+    int before = errno;
+    syscall(SYS_rt_sigprocmask, -1, address & -(uintptr_t)8, 0, 8);
+    bool was_read = errno == EINVAL;
+    errno = before;
+    return was_read;
 }
 
 bool cursor_read(struct cursor *cursor, uintptr_t address, uintptr_t *value) {
     if (address % sizeof *value || address < 4096) return false;
     bool is_safe = address >= cursor->safe_low && address < cursor->safe_high;
     if (!is_safe && address / 4096 != cursor->checked_page) {
-        /* On a coroutine's stack, say. The kernel reads the set before it rejects the operation. */
-        int before = errno;
-        syscall(SYS_rt_sigprocmask, -1, address & -(uintptr_t)8, 0, 8);
-        bool is_readable = errno == EINVAL;
-        errno = before;
-        if (!is_readable) return false;
+        if (!is_readable(address)) return false; /* on a coroutine's stack, say */
         cursor->checked_page = address / 4096;
     }
     *value = *(const uintptr_t *)address;
@@ -56,8 +62,17 @@ struct row *fill_row(struct row *row, uintptr_t pc) {
         row->pc = pc;
         row->unloads = now;
         if (object.dlfo_eh_frame) find_rules(row, &object);
-    }
+    } else row->place = generated_place(pc);
     return row;
+}
+
+enum step step_to_caller(struct cursor *cursor, const struct row *row) {
+#ifndef __arm__
+    if (!row->has_rules) return step_by_frame_pointer(cursor);
+    if (cursor->has_lost_sp)
+        return row->saved[RETURN_RULE].how == UNDEFINED ? AT_ROOT : step_by_frame_pointer(cursor);
+#endif
+    return step_out(cursor, row);
 }
 
 struct row *row_at(struct thread *thread, uintptr_t pc) {

@@ -5,7 +5,7 @@
 
 typedef const unsigned char *bytes;
 static const unsigned SAVED[] = {FP, SPARE, RETURN};
-enum { RETURN_RULE = 2, REMEMBERED = 4 };
+enum { REMEMBERED = 4 };
 
 #define TAKE(type, at) \
     ({ \
