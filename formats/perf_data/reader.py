@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from profedit.formats._reading.broken_chains import report_broken_chains
 from profedit.formats._reading.periods import OFF_CPU, SUMMED_OFF_CPU, SWITCH_EVENT, Waits
 from profedit.formats._reading.source import Source
 from profedit.formats._shared.options import ReadOptions
@@ -55,6 +56,8 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
         start_time=features.clock_start(recording),
         meta={key: value for key, value in meta.items() if value},
     )
+    walked = {event.name for event in recording.events if _follows_frame_pointers(event)}
+    report_broken_chains(profile, [t for t in profile.threads if t.event in walked], notes)
     is_named = not len(stack) or (recording.is_simpleperf and not unnamed_frames(profile).any())
     return profile.replace(symbolicated=is_named)
 
@@ -102,6 +105,10 @@ def _threads(
         what = counted(left, "context switch", "context switches")
         notes.info("switches-dropped", f"left out {what} of idle or unsampled threads", left)
     return by_event
+
+
+def _follows_frame_pointers(event: Event) -> bool:
+    return event.fields & (Field.CHAIN | Field.USER_STACK | Field.BRANCHES) == Field.CHAIN
 
 
 def _samples_each_switch(event: Event) -> bool:

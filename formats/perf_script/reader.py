@@ -7,6 +7,7 @@ import re
 import numpy as np
 
 from profedit.errors import InputError
+from profedit.formats._reading.broken_chains import report_broken_chains
 from profedit.formats._reading.periods import first_event_interval, period_measure
 from profedit.formats._reading.source import Source
 from profedit.formats._reading.text_lines import decoded
@@ -42,6 +43,8 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
         threads = [Thread("All threads", Samples.of(len(stacks), stack=stacks), tid=0)]
     _report_skipped(scanner, notes)
     profile = builder.finish(threads, interval=first_event_interval(threads))
+    if np.asarray(scanner.tokens).max() >= 0:  # frames on lines of their own: recorded with -g
+        report_broken_chains(profile, profile.threads, notes)
     return profile.replace(symbolicated=not unnamed_frames(profile).any())
 
 

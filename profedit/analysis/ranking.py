@@ -65,3 +65,14 @@ def rank(
             for row, cells in zip(shown.tolist(), figures.tolist(), strict=True)
         ],
     )
+
+
+def report_addresses(ranking: Ranking, notes: Notes) -> None:
+    """Say how to get names, if rows show addresses that could be looked up."""
+    from profedit.model.libraries import is_placeholder
+
+    rows = ranking.functions
+    if bare := sum(bool(row.library) and is_placeholder(row.name) for row in rows):
+        problem = f"bare addresses stand for {bare:,} of the {len(rows):,} functions shown"
+        remedy = "add --symbolicate, with the folder of the binaries if they have moved"
+        notes.info("bare-addresses", f"{problem}; {remedy}", bare)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from profedit import pipeline
-from profedit.analysis.ranking import Ranking, rank
+from profedit.analysis.ranking import Ranking, rank, report_addresses
 from profedit.cli.arguments import (
     Parser,
     add_edit_arguments,
@@ -15,6 +15,7 @@ from profedit.cli.arguments import (
 )
 from profedit.cli.console import Console, print_json, print_table, printable
 from profedit.edits import side_files
+from profedit.edits.declaration import all_steps
 from profedit.errors import UsageError
 
 
@@ -41,6 +42,8 @@ def run(arguments: argparse.Namespace, console: Console) -> None:
     console.keepsake = profile
     limit = arguments.limit or None
     ranking = rank(profile, arguments.sort, limit, arguments.show_file_line, console)
+    if not any(step.name.startswith("symbolicate") for step in all_steps(edits)):
+        report_addresses(ranking, console)  # symbolication says for itself what it misses
     if arguments.strict:
         pipeline.refuse_warnings(console)
     with side_files.written(edits):
