@@ -2,6 +2,7 @@
 
 COMMANDS = {
     "devices": "list the devices that adb knows",
+    "perf": "a program or a running process on this machine, with Linux perf",
     "probe": "a native program on this machine, without perf",
     "firefox": "desktop Firefox on this machine",
     "geckoview": "Fenix or another GeckoView app, from start-up",

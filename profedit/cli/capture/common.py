@@ -51,6 +51,12 @@ def package(text: str) -> str:
     return text
 
 
+def pids(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"[1-9][0-9]*(,[1-9][0-9]*)*", text):
+        raise UsageError(f"{text!r} is not a list of process ids", "write it like 1234,1240")
+    return tuple(map(int, text.split(",")))
+
+
 def add_duration_argument(group: argparse._ActionsContainer, default: str = "an hour") -> None:
     purpose = f"how long to record; Ctrl-C stops sooner (default: {default})"
     group.add_argument("--duration", type=seconds, metavar="S", help=purpose)

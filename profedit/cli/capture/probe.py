@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from profedit import pipeline
 from profedit.capture.probe import building, running
+from profedit.capture.programs import Ending
 from profedit.cli.arguments import Parser
 from profedit.cli.capture.common import also_symbolicate, raw_folder
 from profedit.cli.console import Console
@@ -99,7 +100,7 @@ def _settings(arguments: argparse.Namespace) -> running.Settings:
     )
 
 
-def _report_unseen_time(profile: Profile, ending: running.Ending, console: Console) -> None:
+def _report_unseen_time(profile: Profile, ending: Ending, console: Console) -> None:
     """The kernel's account shows up the children that ran without the probe."""
     from profedit.formats.probe.reader import CPU_TIME
 

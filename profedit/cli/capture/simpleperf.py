@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import re
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -19,6 +18,7 @@ from profedit.cli.capture.common import (
     also_symbolicate,
     chosen_device,
     package,
+    pids,
     raw_folder,
 )
 from profedit.cli.console import Console
@@ -32,19 +32,13 @@ def add_arguments(parser: Parser) -> None:
     group = parser.add_argument_group("target")
     one = group.add_mutually_exclusive_group(required=True)
     one.add_argument("--app", type=package, metavar="PACKAGE", help="an app")
-    one.add_argument("--pid", type=_pids, metavar="PID,...", help="running processes")
+    one.add_argument("--pid", type=pids, metavar="PID,...", help="running processes")
     one.add_argument("--system-wide", action="store_true", help="every process; needs root")
     group.add_argument(
         "--activity", metavar="NAME", help="restart the app with this activity, such as .Main"
     )
     group.add_argument("--launch", action="store_true", help="restart the app as its icon does")
     add_recording_arguments(parser, "an hour")
-
-
-def _pids(text: str) -> tuple[int, ...]:
-    if not re.fullmatch(r"[1-9][0-9]*(,[1-9][0-9]*)*", text):
-        raise UsageError(f"{text!r} is not a list of process ids", "write it like 1234,1240")
-    return tuple(map(int, text.split(",")))
 
 
 def add_recording_arguments(parser: Parser, duration: str) -> None:

@@ -1,0 +1,1 @@
+"""Linux perf on this machine."""

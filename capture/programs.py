@@ -1,0 +1,56 @@
+"""Run the user's program as a shell would."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from profedit.errors import DeviceError
+
+
+class Ending(NamedTuple):
+    status: int
+    """As a shell gives it."""
+    cpu_seconds: float
+    """Of the program and the children that it waited for."""
+
+
+def find_program(name: str) -> str:
+    if not (path := shutil.which(name)):
+        remedy = f"write ./{name}" if os.path.isfile(name) and "/" not in name else ""
+        raise DeviceError("no such program, or it is not executable", remedy, file=name)
+    return path
+
+
+def wait_for(child: subprocess.Popen[bytes]) -> Ending:
+    """A signal that ends the program ends the recording, which is kept."""
+    keys = (signal.SIGINT, signal.SIGQUIT)
+
+    def pass_on(number: int, _: object) -> None:
+        # A terminal has sent its Ctrl-C or Ctrl-\ to the program already.
+        if number not in keys or not _is_in_foreground():
+            os.kill(child.pid, number)
+
+    numbers = (*keys, signal.SIGTERM, signal.SIGHUP)
+    before = {
+        n: signal.signal(n, pass_on) for n in numbers if signal.getsignal(n) != signal.SIG_IGN
+    }
+    try:
+        os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)  # its pid stays its own
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = code = os.waitstatus_to_exitcode(status)
+    return Ending(code if code >= 0 else 128 - code, usage.ru_utime + usage.ru_stime)
+
+
+def _is_in_foreground() -> bool:
+    _, _, group, _, _, foreground = (
+        Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[:6]
+    )
+    return group == foreground

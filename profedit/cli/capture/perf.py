@@ -1,0 +1,118 @@
+"""Record a program or running processes with Linux perf, then unwind and symbolicate."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import shutil
+from pathlib import Path
+
+from profedit import pipeline
+from profedit.capture.perf import machine, recording
+from profedit.capture.programs import find_program
+from profedit.cli.arguments import Parser
+from profedit.cli.capture.common import add_duration_argument, also_symbolicate, pids, raw_folder
+from profedit.cli.console import Console
+from profedit.cli.job import Job, add_job_arguments
+from profedit.errors import DeviceError, UsageError, reason
+from profedit.io.sinks import check_writable
+
+_DEFAULT_GRAPH, _LARGEST_COPY, _AN_HOUR = "dwarf,16384", 65_528, 3600
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_program_argument("[options] -o OUT [edits] (--pid PID | -- PROGRAM [ARGUMENT ...])")
+    group = parser.add_argument_group("perf")
+    add = group.add_argument
+    add("--pid", type=pids, metavar="PID,...", help="running processes, instead of a program")
+    add_duration_argument(group, "with --pid, until they end, or an hour")
+    add("--frequency", type=int, default=999, metavar="HZ", help="per CPU second; 999 by default")
+    add(
+        "--call-graph",
+        type=_call_graph,
+        default=_DEFAULT_GRAPH,
+        metavar="KIND",
+        help=f"dwarf, dwarf,BYTES, fp, lbr or none; {_DEFAULT_GRAPH} by default",
+    )
+    add("--event", metavar="NAME", help="as for perf record -e; cycles or cpu-clock by default")
+    add("--off-cpu", action="store_true", help="record where threads wait, too")
+    add("--keep-event", metavar="NAME", help="write only this event, such as off-cpu")
+    add("--weight", metavar="NAME", help="samples or period, where a format holds only one")
+    add("--keep-raw", type=Path, metavar="FILE", help="keep perf's own file, under this name")
+    add("--no-symbols", action="store_true", help="leave the addresses as they are")
+    add("--perf-path", default="perf", metavar="PERF", help="instead of perf on PATH")
+    add_job_arguments(parser)
+
+
+def _call_graph(text: str) -> str:
+    if text in ("dwarf", "fp", "lbr", "none"):
+        return _DEFAULT_GRAPH if text == "dwarf" else text
+    if (size := re.fullmatch(r"dwarf,([1-9][0-9]{0,4})", text)) and int(size[1]) <= _LARGEST_COPY:
+        return text
+    remedy = f"write dwarf, fp, lbr, none, or dwarf,BYTES with at most {_LARGEST_COPY}"
+    raise UsageError(f"{text!r} is not a kind of call graph", remedy)
+
+
+def run(arguments: argparse.Namespace, console: Console) -> int:
+    _check(arguments)
+    if not arguments.no_symbols:
+        also_symbolicate(arguments)
+    job = Job(arguments, console)
+    settings = recording.Settings(
+        machine.find_perf(arguments.perf_path),
+        arguments.frequency,
+        arguments.call_graph,
+        arguments.event,
+        arguments.off_cpu,
+    )
+    with raw_folder(console, str(arguments.keep_raw or arguments.output)) as folder:
+        raw, status = folder / "perf.data", 0
+        if arguments.program:
+            status = recording.record_program(arguments.program, settings, raw, console)
+        else:
+            seconds = arguments.duration or _AN_HOUR
+            recording.record_processes(arguments.pid, seconds, settings, raw, console)
+        if arguments.keep_raw:
+            raw = _kept(raw, arguments.keep_raw)
+        profile = pipeline.load(raw, binaries=pipeline.places_of_symbols(job.edits), notes=console)
+        events = {thread.event or "" for thread in profile.threads}
+        if arguments.off_cpu and any(re.search(r"[:/]u$", event) for event in events):
+            problem = "waits have markers but no stacks, because the kernel may not be sampled"
+            remedy = "run as root, or with kernel.perf_event_paranoid=1"
+            console.warn("off-cpu-forbidden", f"{problem}; {remedy}")
+        if events and "cycles" in (arguments.event or "") and "cycles" not in " ".join(events):
+            console.warn("event-replaced", "cycles cannot be counted here; perf recorded cpu-clock")
+        job.finish(pipeline.select(profile, arguments.keep_event, arguments.weight, console))
+    return status
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    if bool(arguments.program) == bool(arguments.pid):
+        problem = "both a program and --pid" if arguments.pid else "no program"
+        raise UsageError(problem, "end the command with -- PROGRAM [ARGUMENT ...], or give --pid")
+    if arguments.program and arguments.output == "-":
+        raise UsageError("standard output belongs to the program", "name a file with -o")
+    if arguments.program and arguments.duration:
+        raise UsageError("--duration needs --pid", "to limit a program, run it with `timeout`")
+    if arguments.frequency < 1:
+        raise UsageError("--frequency takes a number from 1")
+    if kept := arguments.keep_raw:
+        if str(kept) == "-" or kept.resolve() == Path(arguments.output or "").resolve():
+            raise UsageError("--keep-raw needs a file of its own")
+        check_writable(str(kept))
+    if arguments.program:
+        find_program(arguments.program[0])
+    for pid in arguments.pid or ():
+        machine.check_process(pid)
+
+
+def _kept(raw: Path, target: Path) -> Path:
+    try:
+        if target.exists() and not target.is_file():  # never replace a device or a pipe
+            with raw.open("rb") as source, target.open("wb") as sink:
+                shutil.copyfileobj(source, sink)
+            return raw
+        shutil.move(raw, target.resolve())
+    except OSError as error:
+        raise DeviceError(f"cannot write it: {reason(error)}", file=str(target)) from error
+    return target
