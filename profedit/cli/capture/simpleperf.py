@@ -90,7 +90,8 @@ def capture(
             raw = folder / "perf.data"
             simpleperf.record(device, target, options, raw, arguments.timeout, console)
             reading = {name: getattr(arguments, name) for name in _READING}
-            profile = pipeline.load(raw, notes=console, **reading)
+            binaries = pipeline.places_of_symbols(job.edits)
+            profile = pipeline.load(raw, binaries=binaries, notes=console, **reading)
             if arguments.pull_libraries:
                 from profedit.model.libraries import unnamed_frames
 

@@ -333,7 +333,7 @@ def test_names_come_from_the_device_s_apk(android, capture, tmp_path_factory):
         apk.write(library, "lib/arm64-v8a/libhello-jni.so")
     phone.misbehave(unreadable="^/data/app/")  # so that it must be copied first
     assert capture(*MAIN, "--pull-libraries").status == 0
-    assert folded(profedit.load("out.json")) == {"hot_loop": 55}
+    assert folded(profedit.load("out.json")) == {"[cut stack];hot_loop": 55}
     assert_clean(phone)
 
 

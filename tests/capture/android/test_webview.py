@@ -73,7 +73,9 @@ def test_any_format_with_symbols_of_the_second_abi(android, cli):
     build_recorded_library(Path("out/android_clang_arm64/lib.unstripped/libmonochrome.so"))
     outcome = cli("capture", "webview", "--output-directory", "out", "-o", "out.json", *BRIEFLY)
     assert outcome.status == 0
-    assert folded(profedit.load("out.json")) == {"hot_loop": 55}
+    # The library only borrows the recorded id, so the callers that its table gives mean nothing.
+    ((path, weight),) = folded(profedit.load("out.json")).items()
+    assert (path.rpartition(";")[2], weight) == ("hot_loop", 55)
     assert not Path("report.html").exists()
 
 
