@@ -43,7 +43,8 @@ def prepared(tmp_path_factory):
     shutil.copytree(shop, folder / "fixtures/shop")
     shutil.copytree(shop, folder / "build")
     shutil.copy(shop / "labels.toml", folder)
-    program("go"), program("valgrind")
+    program("go"), program("valgrind"), program("node")
+    (folder / "app.js").write_text("for (let n = 0; n < 3e7; n++);")
     binary = compile_shop(folder / "build/shop")
     recording = ["record", "-N", "-g", "-F", 1000, "-e", "cpu-clock:u", "-o", folder / "perf.data"]
     run("perf", *recording, binary, 20_000)

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from operator import itemgetter
 from pathlib import Path
+from threading import Lock
 from typing import Any, BinaryIO, NamedTuple
 
 from profedit.errors import InputError
@@ -14,6 +15,7 @@ from profedit.symbols.native.answers import Answer, Answers, nameless_inline
 from profedit.symbols.native.files import Contents, Context, as_breakpad_id, breakpad_id_of
 from profedit.symbols.native.index_places import places_at
 
+_IMPORTING = Lock()
 MAGICS = (
     b"MODULE ", b"Microsoft C/C++ MSF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe",
     b"\xca\xfe\xba\xbe\0\0\0",
@@ -82,8 +84,9 @@ def index_of(
     """`opened` and `meanwhile` are called only if the cache lacks the index of this `identity`."""
     lost = f"{path}: no inline frames, files or lines"
     try:
-        from symbolic.exceptions import SymbolicError
-        from symbolic.symcache import SYMCACHE_LATEST_VERSION, SymCache
+        with _IMPORTING:  # its modules import each other, which fails from two threads at once
+            from symbolic.exceptions import SymbolicError
+            from symbolic.symcache import SYMCACHE_LATEST_VERSION, SymCache
     except ImportError:
         context.notes.warn("dwarf-unread", f"{lost}, since the package 'symbolic' is not installed")
         return None
