@@ -114,6 +114,7 @@ def _jit_dumps(
 
 
 def read(source: Source, format: Format, options: ReadOptions, notes: Notes) -> Profile:
+    from profedit.model.estimates import CAVEAT, has_estimated_stacks
     from profedit.model.validation import validate
 
     assert format.reader
@@ -125,6 +126,8 @@ def read(source: Source, format: Format, options: ReadOptions, notes: Notes) -> 
         names_only=format.names_only,
     )
     profile = validate(profile.replace(origin=origin))
+    if has_estimated_stacks(profile):
+        notes.info("estimated-stacks", CAVEAT)
     if Needs.EXECUTABLE_SYMBOLS in format.needs and options.executable:
         profile = symbolicate(Path(options.executable))(profile, notes)
     return profile

@@ -11,6 +11,7 @@ import numpy as np
 from profedit.analysis.pruning import prune
 from profedit.model import Measure, Profile, Thread
 from profedit.model.columns import Floats, Ints
+from profedit.model.estimates import CAVEAT, has_estimated_stacks
 from profedit.model.function_tree import FunctionTree, function_tree
 from profedit.model.selection import process_names
 from profedit.model.tables import MILLISECONDS_PER
@@ -97,4 +98,6 @@ def _facts(profile: Profile, threads: list[Thread], functions: int) -> dict[str,
         facts["Recorded"] = f"{datetime.fromtimestamp(start / 1000, UTC):%Y-%m-%d %H:%M} UTC"
     if profile.origin.format:
         facts["Format"] = profile.origin.format
+    if has_estimated_stacks(profile):
+        facts["Note"] = CAVEAT
     return facts

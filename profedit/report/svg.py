@@ -10,6 +10,7 @@ import numpy as np
 from profedit.analysis.pruning import prune
 from profedit.model import Profile, forest
 from profedit.model.columns import Floats
+from profedit.model.estimates import CAVEAT, has_estimated_stacks
 from profedit.model.function_tree import ROOT, FunctionTree, function_tree
 from profedit.model.selection import sampled_events
 from profedit.model.tables import SAMPLE_COUNT
@@ -49,6 +50,8 @@ def write(profile: Profile, options: Options, notes: Notes) -> Iterator[bytes]:
         subtitle += f", {own[ROOT]:,.15g} of them without a stack"
     if (own < 0).any():
         subtitle += "; negative weights are drawn by their size"
+    if has_estimated_stacks(profile):
+        subtitle += f"; {CAVEAT}"
     colours = colouring(profile, tree, widths)
     yield flame_graph(tree, widths, colours, describe, profile.name or "Profile", subtitle, notes)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from profedit.model.estimates import ESTIMATED_STACKS
 from profedit.model.profile import Json
 from profedit.model.tables import Label
 from profedit.transforms.sanitize.identities import EXTENSION, kind_of_key
@@ -130,7 +131,9 @@ class Records:
     def meta(self, meta: Json) -> Json:
         cleaned: Json = {}
         is_known = self._texts.is_known
-        kept = self._only(meta, lambda key: key not in _UNWANTED_META and is_known(key))
+        kept = self._only(
+            meta, lambda k: k == ESTIMATED_STACKS or (k not in _UNWANTED_META and is_known(k))
+        )
         for key, value in kept.items():
             text = value if isinstance(value, str) else None
             if key == "extensions":
