@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import runtime_inputs
 
 import profedit
 from profedit import edits
@@ -30,7 +31,7 @@ GROWTH, MOST_GROWTH = 10, 12
 THREADS, FUNCTIONS, STACKS, SAMPLES = 8, 2_000, 30_000, 30_000
 """Of the smaller profile."""
 DEPTH = 20
-READ = ("processed", "gecko", "perf-script", "folded", "pprof")
+READ = ("processed", "gecko", "perf-script", "folded", "pprof", *runtime_inputs.WRITERS)
 WRITTEN = ("processed", "pprof", "folded")
 PATHS = (*(f"read-{name}" for name in READ), "edit", *(f"write-{name}" for name in WRITTEN))
 LABELS = '[[labels]]\nname = "Sevens"\nfuncPrefixes = ["function_7"]\n'
@@ -64,6 +65,9 @@ def generate(scale: float, sample_scale: float = 1) -> Profile:
 
 
 def write_input(file: Path, path: str, scale: float, sample_scale: float = 1) -> None:
+    if write := runtime_inputs.WRITERS.get(path.removeprefix("read-")):
+        write(file, scale)
+        return
     profile = generate(scale, sample_scale)
     if path.startswith("read-"):
         profedit.save(profile, file, format=path.removeprefix("read-"), notes=profedit.Notes())

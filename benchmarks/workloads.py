@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import runtime_inputs
 import zstandard
 
 
@@ -115,6 +116,16 @@ def unwinding(samples: int, peer: str, *words: str) -> Callable[[Bench], Compari
     return prepare
 
 
+def jfr(size: float) -> Callable[[Bench], Comparison]:
+    def prepare(bench: Bench) -> Comparison:
+        runtime_inputs.jfr(bench.folder / "big.jfr", size)
+        ours = [*bench.commands["profedit"], "-i", "big.jfr", "-o", "profedit.json.gz"]
+        printing = ["sh", "-c", 'exec "$@" print --json big.jfr >/dev/null', "sh"]
+        return Comparison("jfr print --json", ours, [*printing, *bench.commands["jfr"]])
+
+    return prepare
+
+
 def small(bench: Bench) -> Comparison:
     source = str(bench.corpus / "edits/unsymbolicated.json")
     return bench.against_profiler_edit(source)._replace(repeat=7)
@@ -212,6 +223,8 @@ WORKLOADS: dict[str, tuple[str, Callable[[Bench], Comparison]]] = {
     "batch": ("profiler-edit", batch),
     "perf-script": ("profiler-edit", perf_script),
     "perf-data": ("samply", perf_data),
+    "jfr-10mb": ("jfr", jfr(10**7)),
+    "jfr": ("jfr", jfr(10**8)),
     "unwind": ("perf", unwinding(20_000, "perf", "script", "-i")),
     "unwind-no-inline": ("perf", unwinding(20_000, "perf", "script", "--no-inline", "-i")),
     "unwind-samply": ("samply", unwinding(20_000, "samply", *_IMPORT)),

@@ -7,6 +7,7 @@ import re
 from profedit.formats._reading.source import Source
 
 JSLB_MAGIC = b"\xdc\xdfJSLB\x01\x00"
+RUBY_HASH = b"\x04\x08{"
 _EVENTS = re.compile(rb'(?:\xef\xbb\xbf)?\s*\[\s*(?:\{\s*\}\s*,\s*)*\{\s*"')
 
 
@@ -49,3 +50,19 @@ def is_chrome_trace(source: Source) -> bool:
 def is_cpuprofile(source: Source) -> bool:
     top = source.json_member("profile") or source.json_object()  # the reply to Profiler.stop
     return "startTime" in top and ("nodes" in top or "head" in top)
+
+
+def is_heapprofile(source: Source) -> bool:
+    top = source.json_member("profile") or source.json_object()
+    return "head" in top and "startTime" not in top and b'"selfSize"' in source.read()
+
+
+def is_safari(source: Source) -> bool:
+    recording = source.json_member("recording").keys()
+    return "version" in source.json_object() and recording >= {"instrumentTypes", "records"}
+
+
+def is_stackprof(source: Source) -> bool:
+    if source.head.startswith(RUBY_HASH):
+        return b":\x09mode" in source.head and b":\x0bframes" in source.read()
+    return source.json_object().keys() >= {"mode", "frames", "samples"}

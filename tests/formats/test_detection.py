@@ -38,6 +38,11 @@ def test_each_profile_of_the_corpus_is_claimed_by_one_reader(folder):
     assert_claimed_once(filter(lambda path: path.is_file(), corpus(folder).iterdir()))
 
 
+@pytest.mark.parametrize("name", ["java.jfr.zst", "node.heapprofile.zst"])
+def test_each_recording_of_a_runtime_is_claimed_by_one_reader(name):
+    assert_claimed_once([corpus(f"profilers/{name}")])
+
+
 def test_each_profile_of_the_fixtures_is_claimed_by_one_reader():
     files = (path for path in FIXTURES.rglob("*.*") if path.is_file())
     assert_claimed_once(p for p in files if not p.name.endswith((*NOT_RECORDINGS, ".debug")))

@@ -108,6 +108,7 @@ PHRASES = (
     "GC / CC", "I/O", "µs", "isPrivateBrowsing", "devtools.timeline", "GNU/Linux", "(R)", "(TM)",
     "file:// Content", "pWh", "gramsOfCO2ePerKWh", "http/1.0", "http/1.1",
     "ChromeUtils.importESModule", "Worker.postMessage", "WorkerPrivate",
+    "jdk.", "profiler.", "TLAB", "ThreadPark", "GarbageCollection", "WallClock",
 )  # fmt: skip
 """Harmless, though their letters or punctuation are not."""
 

@@ -1,0 +1,73 @@
+"""Inputs of any size from the profilers of Java, V8's heap, Safari and Ruby."""
+
+from __future__ import annotations
+
+import json
+import random
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+
+def jfr(file: Path, size: float) -> None:
+    """One real chunk, repeated. Java compiles the program as it starts, which varies the stacks."""
+    if not (chunk := file.with_name("chunk.jfr")).exists():
+        dense = "jdk.ExecutionSample#period=1ms,jdk.ObjectAllocationInNewTLAB#enabled=true"
+        option = f"-XX:StartFlightRecording=filename={chunk},settings=profile,{dense}"
+        program = Path(__file__).parents[1] / "fixtures/producers/Work.java"
+        command = ["java", option, "-Dmillis=2000", "-Dfile.encoding=UTF-8", str(program)]
+        subprocess.run(command, check=True, capture_output=True)
+    content = chunk.read_bytes()
+    with file.open("wb") as out:
+        out.writelines([content] * max(1, round(size / len(content))))
+
+
+def _stacks(scale: float) -> list[list[int]]:
+    chance = random.Random(1)
+    return [chance.choices(range(int(2000 * scale)), k=10) for _ in range(int(4000 * scale))]
+
+
+def _heapprofile(scale: float) -> object:
+    def node(name: str, children: list[object]) -> object:
+        return {"callFrame": {"functionName": name}, "selfSize": 64, "children": children}
+
+    branches: list[object] = []
+    for stack in _stacks(scale):
+        below: list[object] = []
+        for function in stack:
+            below = [node(f"f{function}", below)]
+        branches += below
+    return {"head": node("(root)", branches)}
+
+
+def _safari(scale: float) -> object:
+    traces = [
+        {"timestamp": at / 1e3, "stackFrames": [{"name": f"f{n}", "url": "a.js"} for n in stack]}
+        for at, stack in enumerate(_stacks(scale))
+    ]
+    samples = {"sampleStackTraces": traces, "sampleDurations": [0.001] * len(traces)}
+    return {"version": 1, "recording": {"instrumentTypes": [], "records": [], **samples}}
+
+
+def _stackprof(scale: float) -> object:
+    stacks = _stacks(scale)
+    return {
+        "mode": "wall",
+        "samples": len(stacks),
+        "frames": {n: {"name": f"f{n}", "file": "a.rb"} for stack in stacks for n in stack},
+        "raw": [number for stack in stacks for number in (len(stack), *stack, 1)],
+        "raw_timestamp_deltas": [1000] * len(stacks),
+    }
+
+
+def _as_json(make: Callable[[float], object]) -> Callable[[Path, float], object]:
+    return lambda file, scale: file.write_text(json.dumps(make(scale)))
+
+
+WRITERS: dict[str, Callable[[Path, float], object]] = {
+    "jfr": lambda file, scale: jfr(file, 2e6 * scale),
+    "heapprofile": _as_json(_heapprofile),
+    "safari": _as_json(_safari),
+    "stackprof": _as_json(_stackprof),
+}
+"""By format, what writes a file at a scale."""

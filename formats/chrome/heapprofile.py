@@ -1,0 +1,54 @@
+"""V8's .heapprofile: a call tree with the bytes that each node allocated."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+import msgspec
+
+from profedit.formats._json import lazy_json
+from profedit.formats._json.typed_json import Number, typed
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.options import ReadOptions
+from profedit.formats.chrome.v8_reader import CallFrame, Node, V8Profile, V8Reader
+from profedit.model import Builder, Profile, Thread
+from profedit.model.tables import BYTES, SAMPLE_COUNT
+from profedit.notes import Notes
+
+
+class _Node(msgspec.Struct, rename="camel"):
+    call_frame: CallFrame
+    self_size: Number
+    id: int | None = None
+    children: list[Any] = []
+
+
+class _Sample(msgspec.Struct, rename="camel"):
+    node_id: int
+
+
+class _File(msgspec.Struct):
+    head: Any
+    samples: list[_Sample] = []
+
+
+def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
+    data = lazy_json.parsed(source.json_object())
+    if isinstance(data.get("profile"), dict):  # the reply to HeapProfiler.stopSampling
+        data = data["profile"]
+    file, builder = typed(data, _File), Builder()
+    sampled: Counter[int | None] = Counter(sample.node_id for sample in file.samples)
+    nested: list[tuple[Any, int | None]] = [(file.head, None)]
+    nodes, counts = [], []
+    for row, (value, parent) in enumerate(nested):
+        node = typed(value, _Node, f"head, node {row + 1}")
+        nested.extend((child, row) for child in node.children)
+        nodes.append(Node(row, node.call_frame, parent, hit_count=node.self_size))
+        if node.self_size:
+            counts.append(sampled[node.id])
+    rows = V8Reader(builder, {}, notes).samples(V8Profile(nodes))
+    weights = {BYTES: rows.weight} | ({SAMPLE_COUNT: counts} if sampled else {})
+    samples = rows.of(len(rows), stack=rows.stack, weights=weights)
+    thread = Thread("JavaScript", samples, tid=0, is_main=True)
+    return builder.finish([thread], name="V8 heap profile")

@@ -1,0 +1,174 @@
+"""The types that a chunk declares, and how to decode a value of each."""
+
+from __future__ import annotations
+
+import re
+import struct
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+from profedit.errors import InputError
+from profedit.formats.jfr.cursor import VARINT, Cursor
+from profedit.model.validation import DAMAGED
+
+Decode = Callable[[Cursor], Any]
+Row = dict[str, Any]
+"""A value with fields. Among them, a tuple is a reference: a type's id and a key in its pool."""
+
+_DEEPEST = 16
+_VARINTS: dict[str, Decode] = {
+    "long": Cursor.long,
+    "int": Cursor.integer,
+    "short": lambda cursor: (cursor.long() + 2**15) % 2**16 - 2**15,
+    "char": Cursor.long,
+}
+_PLAIN: dict[str, Decode] = _VARINTS | {
+    "byte": lambda cursor: (cursor.byte() ^ 128) - 128,
+    "boolean": lambda cursor: bool(cursor.byte()),
+    "float": partial(Cursor.real, layout=struct.Struct(">f")),
+    "double": partial(Cursor.real, layout=struct.Struct(">d")),
+}
+
+
+class Field(NamedTuple):
+    name: str
+    type: int
+    is_pooled: bool
+    is_array: bool
+    time_unit: str
+    """Of a span of time, such as TICKS."""
+
+
+class Type(NamedTuple):
+    name: str
+    fields: dict[str, Field]
+
+
+class Packed(NamedTuple):
+    """An array whose items are still bytes, so that equal stack frames are decoded only once."""
+
+    items: list[bytes]
+    decode: Decode
+
+
+class _Element(NamedTuple):
+    name: str
+    attributes: dict[str, str]
+    children: list[_Element]
+
+    def named(self, name: str) -> list[_Element]:
+        return [child for child in self.children if child.name == name]
+
+    def number(self, key: str) -> int:
+        if not re.fullmatch(r"-?[0-9]{1,19}", text := self.attributes.get(key, "")):
+            raise _damage(f"a type or field has no number as its {key}")
+        return int(text)
+
+
+def _damage(problem: str) -> InputError:
+    return InputError(problem, DAMAGED, place="the metadata")
+
+
+def _tree(cursor: Cursor) -> _Element:
+    strings = [str(cursor.string()) for _ in range(cursor.count())]
+
+    def text() -> str:
+        if not 0 <= (row := cursor.long()) < len(strings):
+            raise _damage(f"{row} is not one of its {len(strings)} strings")
+        return strings[row]
+
+    def element(depth: int) -> _Element:
+        if depth > _DEEPEST:
+            raise _damage("it is nested too deeply")
+        name, attributes = text(), {text(): text() for _ in range(cursor.count())}
+        return _Element(name, attributes, [element(depth + 1) for _ in range(cursor.count())])
+
+    return element(0)
+
+
+class Metadata:
+    def __init__(self, cursor: Cursor) -> None:
+        classes = [c for part in _tree(cursor).named("metadata") for c in part.named("class")]
+        names = {c.number("id"): c.attributes.get("name", "") for c in classes}
+
+        def field(element: _Element) -> Field:
+            notes = {names.get(a.number("class")): a for a in element.named("annotation")}
+            span, attribute = notes.get("jdk.jfr.Timespan"), element.attributes.get
+            return Field(
+                attribute("name", ""),
+                element.number("class"),
+                attribute("constantPool") == "true",
+                attribute("dimension", "0") != "0",
+                span.attributes.get("value", "NANOSECONDS") if span else "",
+            )
+
+        self._types: dict[int, Type] = {}
+        for declared in classes:
+            own, fields = declared.number("id"), list(map(field, declared.named("field")))
+            # A field may hide one that it inherits. Both are stored, so both need a name.
+            by_name: dict[str, Field] = {}
+            for row, each in enumerate(fields):
+                by_name[f"{each.name} {row}" if each.name in by_name else each.name] = each
+            self._types[own] = Type(names[own], by_name)
+        self._decoders: dict[int, tuple[Decode, int]] = {}
+
+    def __contains__(self, own: int) -> bool:
+        return own in self._types
+
+    def type(self, own: int) -> Type:
+        if own not in self._types:
+            raise _damage(f"type {own} is used but not declared")
+        return self._types[own]
+
+    def decoder(self, own: int) -> Decode:
+        return self._decoder_and_height(own, 0)[0]
+
+    def _decoder_and_height(self, own: int, depth: int) -> tuple[Decode, int]:
+        if own not in self._decoders and depth <= _DEEPEST:
+            self._decoders[own] = self._new_decoder(own, depth)
+        if depth > _DEEPEST or self._decoders[own][1] > _DEEPEST:
+            raise _damage(f"type {own} is nested too deeply")
+        return self._decoders[own]
+
+    def _new_decoder(self, own: int, depth: int) -> tuple[Decode, int]:
+        name, fields = self.type(own)
+        if name in _PLAIN:
+            return _PLAIN[name], 0
+        if name == "java.lang.String":
+            return lambda c: text if isinstance(text := c.string(), str) else (own, text), 0
+        if not fields:
+            raise _damage(f"type {own} has no fields")
+        parts, height = [], 0
+        for key, field in fields.items():
+            if field.is_pooled:
+                decode, below = _reference(field.type), 0
+            else:
+                decode, below = self._decoder_and_height(field.type, depth + 1)
+            parts.append((key, self._array(field, decode) if field.is_array else decode))
+            height = max(height, below + 1)
+        return lambda cursor: {key: decode(cursor) for key, decode in parts}, height
+
+    def _array(self, field: Field, decode: Decode) -> Decode:
+        members = [] if field.is_pooled else list(self.type(field.type).fields.values())
+        if not members or not all(map(self._is_varint, members)):
+            return lambda cursor: [decode(cursor) for _ in range(cursor.count())]
+        item = re.compile(VARINT * len(members))
+
+        def packed(cursor: Cursor) -> Packed:
+            count = cursor.count()
+            items = [found[0] for found in islice(item.finditer(cursor.data, cursor.at), count)]
+            if len(items) < count:
+                raise IndexError
+            cursor.at += sum(map(len, items))
+            return Packed(items, decode)
+
+        return packed
+
+    def _is_varint(self, field: Field) -> bool:
+        return not field.is_array and (field.is_pooled or self.type(field.type).name in _VARINTS)
+
+
+def _reference(pool: int) -> Decode:
+    return lambda cursor: (pool, cursor.long())

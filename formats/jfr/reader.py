@@ -1,0 +1,267 @@
+"""Turn JFR's events into a track for each thread and kind of sample, and into markers."""
+
+from __future__ import annotations
+
+import re
+from array import array
+from collections import Counter, defaultdict
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from profedit.formats._reading.periods import usual_interval
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.options import ReadOptions
+from profedit.formats.jfr.chunks import Chunk, Reference, chunks, number, reference
+from profedit.formats.jfr.metadata import Row
+from profedit.formats.jfr.payloads import Payloads, milliseconds_per, thread_name
+from profedit.formats.jfr.stacks import Chains, ChunkStacks, class_name
+from profedit.model import Builder, Measure, Profile, Samples, Thread
+from profedit.model.columns import Ints, objects
+from profedit.model.profile import Json
+from profedit.model.raw_stacks import CUT_ROOT
+from profedit.model.tables import BYTES, SAMPLE_COUNT, Label, Markers, Phase
+from profedit.notes import Notes, counted
+
+_WAITED = {Measure("duration", "nanoseconds"): "duration"}
+_SAMPLED: dict[str, dict[Measure, str]] = {
+    "jdk.ExecutionSample": {},
+    "jdk.CPUTimeSample": {SAMPLE_COUNT: "", Measure("cpu-time", "nanoseconds"): "samplingPeriod"},
+    "profiler.WallClockSample": {SAMPLE_COUNT: "samples"},
+    "jdk.NativeMethodSample": {},
+    "jdk.ObjectAllocationSample": {BYTES: "weight"},
+    "jdk.ObjectAllocationInNewTLAB": {
+        BYTES: "tlabSize",
+        Measure("object-bytes", "bytes"): "allocationSize",
+    },
+    "jdk.ObjectAllocationOutsideTLAB": {BYTES: "allocationSize"},
+    "profiler.LiveObject": {BYTES: "allocationSize"},
+    "profiler.Malloc": {BYTES: "size"},
+    "jdk.JavaMonitorEnter": _WAITED,
+    "jdk.JavaMonitorWait": _WAITED,
+    "jdk.ThreadPark": _WAITED,
+    "profiler.NativeLock": _WAITED,
+}
+"""In the order of their tracks, with the field that holds each weight. Each is counted too."""
+_ABOUT_THE_RECORDING = (
+    "jdk.JVMInformation", "jdk.ActiveSetting", "jdk.DataLoss", "jdk.CPUTimeSamplesLost",
+)  # fmt: skip
+_CLASS_FIELDS = ("objectClass", "monitorClass", "parkedClass")
+_PERIOD = re.compile(r"([0-9]{1,12}) ?(ns|us|ms|s)")
+_MILLISECONDS_PER = {"ns": 1e-6, "us": 1e-3, "ms": 1.0, "s": 1e3}
+
+
+class _ThreadKey(NamedTuple):
+    pid: int
+    tid: int
+    java_id: int
+    """The system gives a `tid` out again, and the JVM keeps one for main and DestroyJavaVM."""
+
+
+_VIRTUAL = -1
+
+
+class _MarkerRows:
+    def __init__(self) -> None:
+        self.numbers = array("d")
+        """For each in turn its name, category, chain, start and end."""
+        self.payloads: list[Json] = []
+
+
+def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
+    reader = _Reader(notes)
+    for chunk in chunks(source.read(), notes):
+        reader.add(chunk)
+    return reader.finish()
+
+
+class _Reader:
+    def __init__(self, notes: Notes) -> None:
+        self._notes, self._builder = notes, Builder()
+        self._chains, self._payloads = Chains(), Payloads()
+        self._zero: int | None = None
+        self._pid, self._period = 0, 0.0
+        self._programs: dict[int, str] = {}
+        self._names: dict[_ThreadKey, str] = {}
+        self._samples: dict[tuple[str, _ThreadKey], array[float]] = defaultdict(lambda: array("d"))
+        """For each in turn its chain, labels, time and weights."""
+        self._markers: dict[_ThreadKey, _MarkerRows] = defaultdict(_MarkerRows)
+        self._skipped: Counter[str] = Counter()
+        self._lost_samples = self._lost_bytes = 0
+
+    def add(self, chunk: Chunk) -> None:
+        if self._zero is None:
+            self._zero = chunk.start_nanos
+        self._chunk, self._offset = chunk, (chunk.start_nanos - self._zero) / 1e6
+        self._stacks = ChunkStacks(chunk, self._builder, self._chains)
+        self._thread, self._labels = cache(self._new_thread), cache(self._new_labels)
+        names = {kind: self._name_of(kind) for kind in chunk.records}
+        for kind, name in names.items():
+            if name in _ABOUT_THE_RECORDING:
+                for event in chunk.events(kind):
+                    self._learn(name, event, names)
+        for kind, name in names.items():
+            if name in _SAMPLED:
+                self._add_samples(kind)
+            elif name and "duration" in chunk.metadata.type(kind).fields:
+                self._add_markers(kind)
+            else:
+                self._skipped[name or "undeclared"] += len(chunk.records[kind])
+
+    def _name_of(self, kind: int) -> str:
+        """An open chunk may have events whose type is yet to be declared."""
+        metadata = self._chunk.metadata
+        return metadata.type(kind).name if self._chunk.is_whole or kind in metadata else ""
+
+    def _learn(self, name: str, event: Row, names: dict[int, str]) -> None:
+        text = self._chunk.text
+        if name == "jdk.JVMInformation":
+            self._pid = number(event, "pid")
+            self._programs[self._pid] = text(event.get("javaArguments")).partition(" ")[0]
+        elif name == "jdk.ActiveSetting":
+            is_sampler = names.get(number(event, "id")) == "jdk.ExecutionSample"
+            found = is_sampler and _PERIOD.fullmatch(text(event.get("value")))
+            if found and text(event.get("name")) == "period":
+                self._period = int(found[1]) * _MILLISECONDS_PER[found[2]]
+        else:
+            self._lost_bytes += number(event, "amount")
+            self._lost_samples += number(event, "lostSamples")
+
+    def _time(self, event: Row) -> float:
+        ticks = number(event, "startTime") - self._chunk.start_ticks
+        return float(self._offset + ticks * 1e3 / self._chunk.ticks_per_second)
+
+    def _new_thread(self, key: Reference) -> _ThreadKey:
+        thread = self._chunk.constant(key)
+        if thread.get("virtual"):  # there may be millions
+            own, name = _ThreadKey(self._pid, 0, _VIRTUAL), "Virtual threads"
+        else:
+            own = _ThreadKey(
+                self._pid, number(thread, "osThreadId"), number(thread, "javaThreadId")
+            )
+            name = thread_name(self._chunk, thread) if thread else "JVM"
+        self._names[own] = name or f"Thread {own.tid}"
+        return own
+
+    def _new_labels(self, state: Reference, owner: Reference, thread: Reference) -> int:
+        chunk = self._chunk
+        texts = {"state": chunk.text(state), "class": class_name(chunk.text(owner))}
+        if (row := chunk.constant(thread)).get("virtual"):
+            texts["virtual-thread"] = thread_name(chunk, row) or f"#{number(row, 'javaThreadId')}"
+        return self._builder.label_set(Label(key, text) for key, text in texts.items() if text)
+
+    def _add_samples(self, kind: int) -> None:
+        chunk = self._chunk
+        name, fields = chunk.metadata.type(kind)
+        thread_field = "sampledThread" if "sampledThread" in fields else "eventThread"
+        class_field = next((key for key in _CLASS_FIELDS if key in fields), "")
+        scales = [
+            (key, milliseconds_per(chunk, fields[key]) * 1e6 if m.unit == "nanoseconds" else 1)
+            if key in fields
+            else ("", 0)
+            for m, key in _SAMPLED[name].items()
+        ]
+        if absent := set(_SAMPLED[name].values()) - {"", *fields}:
+            message = f"left out the events {name}, which have no field {min(absent)}"
+            self._notes.warn("events-unread", message, len(chunk.records[kind]))
+            return
+        for event in chunk.events(kind):
+            thread = reference(event, thread_field)
+            chain = self._stacks.chain(reference(event, "stackTrace"))
+            labels = self._labels(reference(event, "state"), reference(event, class_field), thread)
+            row = self._samples[name, self._thread(thread)]
+            row.extend((chain, labels, self._time(event)))
+            for key, scale in scales:
+                row.append(round(number(event, key) * scale) if key else 1)
+
+    def _add_markers(self, kind: int) -> None:
+        chunk, builder = self._chunk, self._builder
+        declared = chunk.metadata.type(kind)
+        scale = milliseconds_per(chunk, declared.fields["duration"])
+        is_collection = "GC" in declared.name or "GarbageCollection" in declared.name
+        for event in chunk.events(kind):
+            if (duration := number(event, "duration")) <= 0:
+                self._skipped[declared.name] += 1
+                continue
+            category = builder.category(*(("GC / CC", "orange") if is_collection else ("Other",)))
+            chain, start = self._stacks.chain(reference(event, "stackTrace")), self._time(event)
+            rows = self._markers[self._thread(reference(event, "eventThread"))]
+            name = builder.string(declared.name)
+            rows.numbers.extend((name, category, chain, start, start + duration * scale))
+            rows.payloads.append(self._payloads.of(chunk, declared, event))
+
+    def finish(self) -> Profile:
+        stacks, tracks = self._chains.stacks(self._builder), []
+        uses = np.zeros(len(stacks), np.int64)
+        order = sorted(self._samples, key=lambda key: (list(_SAMPLED).index(key[0]), key[1]))
+        for event, key in order:
+            measures = list(_SAMPLED[event])
+            table = np.frombuffer(self._samples.pop((event, key))).reshape(-1, 3 + len(measures))
+            chain, labels, time, *columns = table[np.argsort(table[:, 2], kind="stable")].T
+            weights = {measure: own.copy() for measure, own in zip(measures, columns, strict=True)}
+            weights.setdefault(SAMPLE_COUNT, np.broadcast_to(1.0, len(table)))
+            np.add.at(uses, chain := chain.astype(np.int32), 1)
+            samples = Samples.of(
+                len(table),
+                stack=stacks[chain],
+                time=time.copy(),
+                weights=weights,
+                labels=labels.astype(np.int32) if (labels >= 0).any() else None,
+            )
+            tracks.append(self._track(key, samples, event, stacks, event == order[0][0]))
+        first = [track.samples for track in tracks if track.event == tracks[0].event]
+        for key in sorted(self._markers):
+            tracks.append(self._track(key, Samples.of(0, time=[]), None, stacks, True))
+        self._report(uses)
+        return self._builder.finish(
+            tracks,
+            name=next(iter(self._programs.values()), "") or "Java",
+            interval=self._period or usual_interval(first),
+            start_time=(self._zero or 0) / 1e6,
+            marker_schemas=self._payloads.schemas(),
+        )
+
+    def _track(
+        self, key: _ThreadKey, samples: Samples, event: str | None, stacks: Ints, is_marked: bool
+    ) -> Thread:
+        rows = self._markers.pop(key, _MarkerRows()) if is_marked else _MarkerRows()
+        table = np.array(rows.numbers).reshape(-1, 5)
+        name, category, chain = table[:, :3].astype(np.int32).T
+        markers = Markers.of(
+            len(table),
+            name=name,
+            category=category,
+            stack=stacks[chain],
+            start=table[:, 3],
+            end=table[:, 4],
+            phase=np.full(len(table), Phase.INTERVAL),
+            payload=objects(rows.payloads),
+        )
+        return Thread(
+            self._names[key],
+            samples,
+            pid=str(key.pid),
+            tid="virtual" if key.java_id == _VIRTUAL else key.tid,
+            is_main=self._names[key] == "main",
+            process_name=self._programs.get(key.pid) or None,
+            event=event,
+            markers=markers.take(np.argsort(markers.start, kind="stable")),
+        )
+
+    def _report(self, uses: Ints) -> None:
+        notes = self._notes
+        if cut := int(uses[list(self._chains.truncated)].sum()):
+            problem = f"the truncated stacks of {counted(cut, 'sample')} stand under {CUT_ROOT}"
+            remedy = "record with -XX:FlightRecorderOptions:stackdepth=2048"
+            notes.warn("stacks-cut", f"{problem}; {remedy}", cut)
+        if lost := int(uses[list(self._chains.incomplete)].sum()):
+            message = f"the recording lacks the stack or a method of {counted(lost, 'sample')}"
+            notes.warn("stacks-missing", f"{message}; see {CUT_ROOT} and [unknown]", lost)
+        for amount, noun in ((self._lost_samples, "CPU-time sample"), (self._lost_bytes, "byte")):
+            if amount:
+                notes.warn("samples-lost", f"the recorder lost {counted(amount, noun)}", amount)
+        if skipped := self._skipped.total():
+            most = ", ".join(name for name, _ in self._skipped.most_common(3))
+            what = f"{counted(skipped, 'event')} that are neither samples nor durations"
+            notes.info("events-skipped", f"left out {what}, such as {most}", skipped)

@@ -1,0 +1,127 @@
+"""Turn the stack traces, methods and classes among a chunk's constants into frames."""
+
+from __future__ import annotations
+
+from array import array
+from functools import cache
+
+import numpy as np
+
+from profedit.formats.jfr.chunks import Chunk, Reference, number, reference
+from profedit.formats.jfr.cursor import Cursor
+from profedit.formats.jfr.metadata import Packed, Row
+from profedit.model import NONE, Builder, Library, ResourceKind
+from profedit.model.chains import add_chains
+from profedit.model.columns import Ints
+from profedit.model.profile import JIT, KERNEL, Category
+from profedit.model.raw_stacks import CUT_ROOT
+
+_NATIVE, _INTERPRETED = Category("Native", "blue"), Category("Interpreter", "yellow")
+_CATEGORIES = {
+    "Interpreted": _INTERPRETED, "JIT compiled": JIT, "C1 compiled": JIT, "Inlined": JIT,
+    "Native": _NATIVE, "C++": _NATIVE, "Kernel": KERNEL,
+}  # fmt: skip
+_MACHINE_CODE = ("()L;", "(Lk;)L;")
+"""async-profiler's descriptors for what is no Java method. Its class is then its library."""
+_PRIMITIVES = {
+    "Z": "boolean", "B": "byte", "C": "char", "S": "short", "I": "int", "J": "long", "F": "float",
+    "D": "double",
+}  # fmt: skip
+
+
+def class_name(internal: str) -> str:
+    """As Java source spells it: `[Ljava/lang/String;` is `java.lang.String[]`."""
+    name = internal.lstrip("[")
+    if dimensions := len(internal) - len(name):
+        name = _PRIMITIVES.get(name) or name.removeprefix("L").removesuffix(";")
+    return name.replace("/", ".") + "[]" * dimensions
+
+
+def method_name(chunk: Chunk, method: Row) -> str:
+    owner, name = (chunk.text(method.get(key)) for key in ("type", "name"))
+    return f"{class_name(owner)}.{name}" if owner and name else name
+
+
+class Chains:
+    """The distinct stack traces of all chunks. Each is its frames, leaf first."""
+
+    def __init__(self) -> None:
+        self._rows: dict[bytes, int] = {}
+        self.truncated: set[int] = set()
+        self.incomplete: set[int] = set()
+        """Those for which a constant is missing."""
+
+    def add(self, frames: list[int]) -> int:
+        return self._rows.setdefault(array("i", frames).tobytes(), len(self._rows))
+
+    def stacks(self, builder: Builder) -> Ints:
+        lengths = np.fromiter(map(len, self._rows), np.int64) // 4
+        frames = np.frombuffer(b"".join(self._rows), np.int32)
+        self._rows.clear()
+        return add_chains(builder, frames, np.cumsum(lengths) - lengths, lengths)
+
+
+class ChunkStacks:
+    def __init__(self, chunk: Chunk, builder: Builder, chains: Chains) -> None:
+        self._chunk, self._builder, self._chains = chunk, builder, chains
+        self._frames: dict[tuple[bytes, int], tuple[int, int, bool]] = {}
+        self._func = cache(self._new_func)
+        self.chain = cache(self._new_chain)
+
+    def _new_chain(self, key: Reference) -> int:
+        trace, builder = self._chunk.constant(key), self._builder
+        is_lost, is_truncated = not trace and key[1] != 0, bool(trace.get("truncated"))
+        frames = [builder.frame(builder.func(CUT_ROOT))] if is_lost or is_truncated else []
+        listed, depth = trace.get("frames"), NONE
+        if isinstance(listed, Packed):
+            for item in reversed(listed.items):
+                if (known := self._frames.get((item, depth))) is None:
+                    known = self._frame(listed.decode(Cursor(item)), depth)
+                    self._frames[item, depth] = known
+                frame, depth, lacks_method = known
+                frames.append(frame)
+                is_lost |= lacks_method
+        elif isinstance(listed, list):
+            for row in reversed(listed):
+                frame, depth, lacks_method = self._frame(row, depth)
+                frames.append(frame)
+                is_lost |= lacks_method
+        chain = self._chains.add(frames[::-1])
+        if is_lost:
+            self._chains.incomplete.add(chain)
+        if is_truncated:
+            self._chains.truncated.add(chain)
+        return chain
+
+    def _frame(self, row: object, callers_depth: int) -> tuple[int, int, bool]:
+        """The frame, how deeply it is inlined, and whether its method is unknown."""
+        row = row if isinstance(row, dict) else {}
+        func, library, is_unknown = self._func(reference(row, "method"))
+        kind, line = self._chunk.text(row.get("type")), number(row, "lineNumber")
+        depth = callers_depth + 1 if kind == "Inlined" else 0
+        category = _CATEGORIES.get(kind, _INTERPRETED)
+        frame = self._builder.frame(
+            func,
+            library=library,
+            inline_depth=depth,
+            category=self._builder.category(category.name, category.color),
+            line=line if 0 < line < 2**31 else NONE,
+        )
+        return frame, depth, is_unknown
+
+    def _new_func(self, key: Reference) -> tuple[int, int, bool]:
+        chunk, builder = self._chunk, self._builder
+        method = chunk.constant(key)
+        owner, name, descriptor = (
+            chunk.text(method.get(k)) for k in ("type", "name", "descriptor")
+        )
+        if not name:
+            return builder.func("[unknown]"), NONE, True
+        if not owner:
+            return builder.func(name), NONE, False
+        if descriptor in _MACHINE_CODE:
+            library = builder.library(Library(owner.rpartition("/")[2], owner))
+            return builder.func(name, resource=builder.library_resource(library)), library, False
+        package = class_name(owner.partition("$")[0]).rpartition(".")[0]
+        resource = builder.resource(package or "(default package)", ResourceKind.LIBRARY)
+        return builder.func(method_name(chunk, method), resource=resource), NONE, False

@@ -1,0 +1,175 @@
+"""Read the timeline recordings that Safari's Web Inspector exports. Their times are seconds."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import cache, partial
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from profedit.errors import InputError
+from profedit.formats._json import lazy_json
+from profedit.formats._json.typed_json import Number, required, spelled, typed
+from profedit.formats._reading.periods import usual_interval
+from profedit.formats._reading.script_urls import url_resource
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.options import ReadOptions
+from profedit.model import NONE, Builder, Profile, Samples, Thread
+from profedit.model.columns import objects
+from profedit.model.tables import DURATION, SAMPLE_COUNT, Markers, Phase
+from profedit.model.validation import DAMAGED
+from profedit.notes import Notes, counted
+
+_VERSION = 1
+_CATEGORIES = {
+    "script": ("JavaScript", "yellow"),
+    "layout": ("Layout", "purple"),
+    "rendering-frame": ("Graphics", "green"),
+}
+_DETAILS = {
+    "name": "SafariRecord",
+    "display": ["marker-chart", "marker-table"],
+    "fields": [{"key": "details", "label": "Details", "format": "string"}],
+}
+
+
+class _Place(msgspec.Struct, frozen=True):
+    """They count from 1. Native code has -1, or that as an unsigned number."""
+
+    line: int = NONE
+    column: int = NONE
+
+
+class _Frame(_Place, rename="camel", frozen=True):
+    name: str = ""
+    url: str = ""
+    expression_location: _Place = _Place()
+
+
+class _Trace(msgspec.Struct, rename="camel"):
+    timestamp: Number
+    stack_frames: list[_Frame]
+
+
+class _Target(msgspec.Struct):
+    type: str = "page"
+    name: str | None = None
+
+
+class _TargetSamples(msgspec.Struct, rename="camel"):
+    stack_traces: list[_Trace]
+    durations: list[Number]
+    target: _Target = msgspec.field(default_factory=_Target)
+
+
+class _Record(msgspec.Struct, rename="camel"):
+    type: str
+    event_type: str | None = None
+    start_time: Number | None = None
+    end_time: Number | None = None
+    details: Any = None
+
+
+class _Moment(msgspec.Struct):
+    type: str
+    time: Number | None = None
+    details: Any = None
+
+
+class _Recording(msgspec.Struct, rename="camel"):
+    display_name: str = ""
+    start_time: Number | None = None
+    records: list[_Record] = []
+    markers: list[_Moment] = []
+    sample_stack_traces: list[_Trace] = []
+    sample_durations: list[Number] = []
+    samples: list[_TargetSamples] = []
+    """In later versions, which tell the page from its workers."""
+
+
+def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
+    top = lazy_json.parsed(source.json_object())
+    if (version := required(top, "version")) != _VERSION:
+        problem = f"Safari timelines of version {spelled(version)} are not supported"
+        raise InputError(f"{problem}, only {_VERSION}")
+    recording, builder = typed(required(top, "recording"), _Recording, "recording"), Builder()
+    zero, frame = recording.start_time or 0, cache(partial(_frame, builder))
+    whole = _TargetSamples(recording.sample_stack_traces, recording.sample_durations)
+    targets = sorted(recording.samples or [whole], key=lambda own: own.target.type == "worker")
+    threads = []
+    for tid, own in enumerate(targets):
+        traces = own.stack_traces
+        if len(traces) != len(own.durations):
+            problem = (
+                f"{counted(len(own.durations), 'duration')} for {counted(len(traces), 'stack')}"
+            )
+            raise InputError(problem, DAMAGED, place="recording")
+        samples = Samples.of(
+            len(traces),
+            stack=[builder.stack(map(frame, reversed(trace.stack_frames))) for trace in traces],
+            time=[(trace.timestamp - zero) * 1e3 for trace in traces],
+            weights={DURATION: np.array(own.durations) * 1e3, SAMPLE_COUNT: np.ones(len(traces))},
+        )
+        name = own.target.name or ("Worker" if own.target.type == "worker" else "Page")
+        threads.append(Thread(name, samples.sorted_by_time(), tid=tid, is_main=not tid))
+    threads[0] = threads[0].replace(markers=_markers(builder, recording, zero, notes))
+    return builder.finish(
+        threads,
+        name=recording.display_name or "Safari timeline",
+        interval=usual_interval(thread.samples for thread in threads),
+        marker_schemas=[_DETAILS],
+    )
+
+
+def _known(number: int) -> int:
+    return number if 0 < number < 2**31 - 1 else NONE
+
+
+def _frame(builder: Builder, frame: _Frame) -> int:
+    url, place = frame.url, frame.expression_location
+    is_js = bool(url) or _known(frame.line) != NONE
+    func = builder.func(
+        frame.name or "(anonymous)",
+        resource=builder.resource(*url_resource(url)) if url else NONE,
+        source=builder.source(url) if url else NONE,
+        line=_known(frame.line),
+        column=_known(frame.column),
+        is_js=is_js,
+        relevant_for_js=not is_js,
+    )
+    category = builder.category(*(_CATEGORIES["script"] if is_js else ("Native", "blue")))
+    return builder.frame(
+        func, category=category, line=_known(place.line), column=_known(place.column)
+    )
+
+
+def _markers(builder: Builder, recording: _Recording, zero: float, notes: Notes) -> Markers:
+    moments = [_Record(m.type, None, m.time, None, m.details) for m in recording.markers]
+    rows, skipped = [], Counter[str]()
+    for record in [*recording.records, *moments]:
+        kind = record.type.removeprefix("timeline-record-type-")
+        if (start := record.start_time) is None:
+            skipped[kind] += 1
+            continue
+        end = max(start, start if record.end_time is None else record.end_time)
+        details = record.details.get("type") if isinstance(record.details, dict) else record.details
+        has_details = isinstance(details, str | int) and details != ""
+        rows.append(
+            (
+                builder.string(record.event_type or kind),
+                (start - zero) * 1e3,
+                (end - zero) * 1e3,
+                Phase.INTERVAL if end > start else Phase.INSTANT,
+                builder.category(*_CATEGORIES.get(kind, ("Other", "grey"))),
+                {"type": _DETAILS["name"], "details": str(details)} if has_details else None,
+            )
+        )
+    if total := skipped.total():
+        message = f"left out {counted(total, 'record')} of {', '.join(sorted(skipped))}"
+        notes.info("events-skipped", message, total)
+    rows.sort(key=lambda row: row[1])
+    keys = "name", "start", "end", "phase", "category"
+    columns = {key: [row[at] for row in rows] for at, key in enumerate(keys)}
+    return Markers.of(len(rows), payload=objects(row[-1] for row in rows), **columns)

@@ -1,0 +1,1 @@
+"""The dumps of stackprof, the sampling profiler for Ruby."""

@@ -1,0 +1,110 @@
+"""Read Ruby's Marshal format as the JSON that it would be. Nothing is run or looked up."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from profedit.errors import InputError
+from profedit.model.validation import DAMAGED
+
+_DEEPEST = 100
+_CONSTANTS = {"0": None, "T": True, "F": False}
+
+
+def load(data: bytearray) -> Any:
+    """Objects of other classes become None, and so does a second use of a list or a hash."""
+    return _Parser(data).value(0)
+
+
+class _Parser:
+    def __init__(self, data: bytearray) -> None:
+        self._data, self._at = data, 2
+        self._symbols: list[str] = []
+        self._objects: list[Any] = []
+
+    def _damage(self, problem: str) -> InputError:
+        return InputError(problem, DAMAGED, place=f"byte {self._at:,}")
+
+    def _take(self, size: int) -> bytearray:
+        if not 0 <= size <= len(self._data) - self._at:
+            raise self._damage("the dump is cut off")
+        self._at += size
+        return self._data[self._at - size : self._at]
+
+    def _number(self) -> int:
+        first = (self._take(1)[0] ^ 128) - 128
+        if abs(first) > 4:
+            return first - 5 if first > 0 else first + 5
+        value = int.from_bytes(self._take(abs(first)), "little")
+        return value if first >= 0 else value - (1 << -8 * first)
+
+    def _text(self) -> str:
+        return self._take(self._number()).decode(errors="replace")
+
+    def _kept(self, value: Any) -> Any:
+        """Links count objects in the order in which they begin."""
+        self._objects.append(value)
+        return value
+
+    def _linked(self, table: list[Any]) -> Any:
+        if not 0 <= (row := self._number()) < len(table):
+            raise self._damage(f"a link to item {row}, which does not exist")
+        return table[row]
+
+    def _pairs(self, depth: int) -> dict[str, Any]:
+        pairs = ((self.value(depth), self.value(depth)) for _ in range(self._number()))
+        return {str(key): value for key, value in pairs if isinstance(key, str | int)}
+
+    def value(self, depth: int, has_variables: bool = False) -> Any:
+        if (depth := depth + 1) > _DEEPEST:
+            raise self._damage("it is nested too deeply")
+        kind = chr(self._take(1)[0])
+        if kind == "i":
+            return self._number()
+        if kind == "l":
+            sign = -1 if self._take(1) == b"-" else 1
+            digits = self._take(2 * self._number())
+            return self._kept(sign * int.from_bytes(digits, "little") if len(digits) <= 8 else None)
+        if kind in ";@":
+            return self._linked(self._symbols if kind == ";" else self._objects)
+        if kind == "I":
+            return self.value(depth, has_variables=True)
+        if kind in "eC":  # the name of a module or subclass, then the value
+            self.value(depth)
+            return self.value(depth, has_variables)
+        value = self._body(kind, depth)
+        if has_variables:
+            self._pairs(depth)
+        return self._kept(None) if kind == "u" else value  # it alone counts after its variables
+
+    def _body(self, kind: str, depth: int) -> Any:
+        if kind in _CONSTANTS:
+            return _CONSTANTS[kind]
+        if kind == ":":
+            self._symbols.append(self._text())
+            return self._symbols[-1]
+        if kind in '"fcmM':  # a float is stored as text, and stays so
+            return self._kept(self._text())
+        if kind == "u":
+            self.value(depth)
+            self._text()
+            return None
+        self._kept(None)
+        if kind == "[":
+            return [self.value(depth) for _ in range(self._number())]
+        if kind in "{}":
+            pairs = self._pairs(depth)
+            if kind == "}":
+                self.value(depth)  # its default
+            return pairs
+        if kind in "oS":
+            self.value(depth)
+            self._pairs(depth)
+        elif kind in "Ud":
+            self.value(depth)
+            self.value(depth)
+        elif kind == "/":
+            self._take(self._number() + 1)
+        else:
+            raise self._damage(f"a value of the unknown kind {ord(kind):#x}")
+        return None

@@ -1,0 +1,159 @@
+"""Read stackprof's results, whether dumped by Marshal or as JSON."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from profedit.errors import InputError
+from profedit.formats._json import lazy_json
+from profedit.formats._json.typed_json import Number, typed
+from profedit.formats._reading.call_graph import ESTIMATED_STACKS, Calls, Costs, estimated_samples
+from profedit.formats._reading.detection import RUBY_HASH
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.options import ReadOptions
+from profedit.formats.stackprof import marshal
+from profedit.model import NONE, Builder, Measure, Profile, Samples, Thread
+from profedit.model.columns import Floats
+from profedit.model.json_shapes import Whole
+from profedit.model.tables import SAMPLE_COUNT
+from profedit.model.validation import DAMAGED
+from profedit.notes import Notes, counted
+
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+_WALL_TIME = Measure("duration", "microseconds")
+_PER_INTERVAL = {
+    "wall": _WALL_TIME,
+    "cpu": Measure("cpu-time", "microseconds"),
+    "object": Measure("objects", "count"),
+}
+_COLLECTOR = ("(garbage collection)", "(marking)", "(sweeping)")
+
+
+class _Frame(msgspec.Struct):
+    name: str | None = None
+    file: str | None = None
+    line: Whole | None = None
+    samples: _Count = 0
+    total_samples: _Count = 0
+    edges: dict[str, _Count] = {}
+    lines: dict[str, list[_Count] | _Count] = {}
+    """The total and own samples; in early versions only the latter. A tuple would crash msgspec."""
+
+
+class _Dump(msgspec.Struct):
+    mode: str
+    frames: dict[str, _Frame]
+    interval: Number | None = None
+    samples: _Count = 0
+    missed_samples: Number = 0
+    raw: list[_Count] | None = None
+    """For each run of equal samples: the depth, the frames from the root down, and the count."""
+    raw_lines: list[Whole] | None = None
+    raw_sample_timestamps: list[Number] = []
+    raw_timestamp_deltas: list[Number] = []
+
+
+def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
+    if source.head.startswith(RUBY_HASH):
+        dump = typed(marshal.load(source.read()), _Dump)
+    else:
+        dump = typed(lazy_json.parsed(source.json_object()), _Dump)
+    builder = Builder()
+    frames = _Frames(builder, dump)
+    samples = (_from_raw if dump.raw else _estimated)(dump, builder, frames)
+    if (measure := _PER_INTERVAL.get(dump.mode)) and dump.interval:
+        weights = dict(samples.weights)
+        weights.setdefault(measure, samples.weight * dump.interval)
+        samples = samples.replace(weights=weights)
+    if (stackless := dump.samples - round(samples.weight.sum())) > 0:
+        message = f"left out {counted(stackless, 'sample')} for which the dump has no stack"
+        notes.warn("stacks-missing", message, stackless)
+    if (missed := dump.missed_samples) > 0:
+        tell = notes.warn if missed > dump.samples / 10 else notes.info
+        tell("samples-lost", f"stackprof missed {counted(missed, 'sample')}", missed)
+    is_clock = dump.mode in ("wall", "cpu") and (dump.interval or 0) > 0
+    return builder.finish(
+        [Thread("Ruby", samples, tid=0, is_main=True, event=dump.mode)],
+        name="stackprof",
+        meta={} if dump.raw else {ESTIMATED_STACKS: True},
+        interval=(dump.interval or 0) / 1e3 if is_clock else 1.0,
+    )
+
+
+class _Frames:
+    def __init__(self, builder: Builder, dump: _Dump) -> None:
+        self._builder, self._listed = builder, dump.frames
+        self.at = cache(self._new_frame)
+
+    def _new_frame(self, key: int | str, line: int = 0) -> int:
+        if (frame := self._listed.get(str(key))) is None:
+            raise InputError(f"frame {key} is used but missing", DAMAGED)
+        builder, name = self._builder, frame.name or "(unknown)"
+        has_file = frame.file and frame.file != "<cfunc>"
+        func = builder.func(
+            name,
+            source=builder.source(frame.file or "") if has_file else NONE,
+            line=max(frame.line or 0, 0) or NONE,
+        )
+        category = builder.category("GC / CC", "orange") if name in _COLLECTOR else NONE
+        return builder.frame(func, category=category, line=line if line > 0 else NONE)
+
+
+def _from_raw(dump: _Dump, builder: Builder, frames: _Frames) -> Samples:
+    raw, stacks, counts, at = dump.raw or [], [], [], 0
+    lines = dump.raw_lines or [0] * len(raw)
+    if len(lines) != len(raw):
+        raise InputError("it is not as long as raw", DAMAGED, place="raw_lines")
+    while at < len(raw):
+        if (end := at + 1 + raw[at]) >= len(raw):
+            raise InputError("the last stack is cut off", DAMAGED, place=f"raw[{at}]")
+        stacks.append(builder.stack(map(frames.at, raw[at + 1 : end], lines[at + 1 : end])))
+        counts.append(raw[end])
+        at = end + 1
+    deltas, total = np.array(dump.raw_timestamp_deltas), sum(counts)
+    if not len(deltas):
+        return Samples.of(len(stacks), stack=stacks, weights={SAMPLE_COUNT: counts})
+    if len(deltas) != total:
+        problem = f"{counted(len(deltas), 'time')} for {counted(total, 'sample')}"
+        raise InputError(problem, DAMAGED, place="raw_timestamp_deltas")
+    weights = {SAMPLE_COUNT: np.ones(total)} | ({_WALL_TIME: deltas} if dump.mode != "cpu" else {})
+    samples = Samples.of(
+        total, stack=np.repeat(stacks, counts), time=_times(dump, deltas), weights=weights
+    )
+    return samples.sorted_by_time()
+
+
+def _times(dump: _Dump, deltas: Floats) -> Floats:
+    """The deltas leave out the time that sampling took, so timestamps are better."""
+    stamps = np.array(dump.raw_sample_timestamps)
+    if len(stamps) == len(deltas) and stamps.min() > 0:
+        return np.asarray((stamps - stamps.min()) / 1e3)
+    return np.cumsum(deltas) / 1e3
+
+
+def _estimated(dump: _Dump, builder: Builder, frames: _Frames) -> Samples:
+    function = {key: row for row, key in enumerate(dump.frames)}
+    uncalled = {key: frame.total_samples for key, frame in dump.frames.items()}
+    costs, calls = [], []
+    for key, frame in dump.frames.items():
+        own = {
+            int(line): sum(counts[1:]) if isinstance(counts, list) else counts
+            for line, counts in frame.lines.items()
+            if re.fullmatch("[1-9][0-9]{0,8}", line)
+        }
+        if sum(own.values()) > frame.samples:
+            problem = "its lines have more samples than it has"
+            raise InputError(problem, DAMAGED, place=f"frames.{key}")
+        own[0] = frame.samples - sum(own.values())
+        costs += [(function[key], frames.at(key, n), count) for n, count in own.items() if count]
+        for callee, count in frame.edges.items():
+            frames.at(callee)  # it must exist
+            calls.append((function[key], frames.at(key), function[callee], count))
+            uncalled[callee] -= count * (callee != key)
+    calls += [(NONE, NONE, function[key], count) for key, count in uncalled.items() if count > 0]
+    return estimated_samples(builder, [SAMPLE_COUNT], Costs.of(costs, 1), Calls.of(calls, 1))

@@ -1,0 +1,123 @@
+import json
+import re
+from collections import Counter
+
+import pytest
+
+import profedit
+from profedit.errors import InputError
+from profedit.model.labels import labels_of
+from profedit.model.selection import sampled_events
+from support import FIXTURES, corpus, folded, run
+from support.jfr_files import EVENTS, chunk, record
+from support.producers import assert_usable
+
+WHOLE, CUT = "shop.Cart.add;shop.Cart.add;write", "[cut stack];shop.Cart.add"
+CPU = "jdk.ExecutionSample"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(data, **options):
+        (path := tmp_path / "a.jfr").write_bytes(data)
+        profile = profedit.load(path, notes=(notes := profedit.Notes()), **options)
+        return profile, {note.code for note in notes.warnings}
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"), [("java", []), ("java.alloc", ["--event", "jdk.ObjectAllocationSample"])]
+)
+def test_the_corpus_gives_its_folded_text(cli, tmp_path, name, flags):
+    cli("-i", corpus("profilers/java.jfr.zst"), *flags, "-o", out := tmp_path / "a.folded")
+    assert out.read_text() == corpus(f"profilers/{name}.expected.folded").read_text()
+
+
+def test_events_weights_and_markers(load):
+    profile, warnings = load(chunk())
+    assert sampled_events(profile) == [CPU, "profiler.WallClockSample", "jdk.JavaMonitorEnter"]
+    assert warnings == {"stacks-cut"}
+    cpu, wall, monitor, jvm = profile.threads
+    assert (cpu.name, cpu.tid, cpu.samples.time.tolist()) == ("main", 7, [1, 2])
+    assert (wall.samples.weight.tolist(), monitor.samples.weight.tolist()) == ([5], [250_000])
+    assert labels_of(profile, monitor.samples)[0][0][:2] == ("class", "int[][]")
+    assert (jvm.markers.start[0], jvm.markers.end[0]) == (4, 6)
+    assert jvm.markers.payload[0]["event.cause"] == "System.gc()"
+
+
+def test_frames_keep_lines_inlining_and_libraries(load):
+    profile, _ = load(chunk([EVENTS[1]]))
+    assert folded(profile) == {WHOLE: 1}
+    frames = profile.frames.take(profile.stacks.frame)
+    assert (frames.line.tolist(), frames.inline_depth.tolist()) == ([9, 12, -1], [0, 1, 0])
+    assert profile.libraries[frames.library[2]].name == "libc.so.6"
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+def test_each_chunk_has_its_own_constants_and_clock(load, is_open):
+    profile, warnings = load(chunk(is_open=is_open) + chunk(method="pay", second=3), event=CPU)
+    stacks = [WHOLE, CUT, WHOLE.replace("add", "pay"), CUT.replace("add", "pay")]
+    assert folded(profile) == dict.fromkeys(stacks, 1)
+    assert profile.threads[0].samples.time.tolist() == [1, 2, 2001, 2002]
+    assert ("cut-off" in warnings) == is_open
+
+
+def test_a_cut_recording_gives_what_it_holds(load):
+    profile, warnings = load(chunk() + chunk()[:-1], event=CPU)
+    assert folded(profile) == {WHOLE: 1, CUT: 1, "[cut stack]": 2}
+    assert {"cut-off", "stacks-missing"} <= warnings
+    for kept in (1, 68, 100):
+        profile, warnings = load(chunk() + chunk()[:kept], event=CPU)
+        assert (folded(profile), "cut-off" in warnings) == ({WHOLE: 1, CUT: 1}, True)
+
+
+def test_virtual_threads_share_a_track(load):
+    profile, _ = load(chunk([record(CPU, 2000, thread, 1) for thread in (2, 3)]))
+    (thread,) = profile.threads
+    assert [own[0].value for own in labels_of(profile, thread.samples)] == ["#31", "#32"]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (chunk()[:100], "ends before it declares its types"),
+        (b"FLR\0\0\0\0\x09" + chunk()[8:], "version 0.9 are not supported"),
+        (chunk() + bytes(80), "expected the start of a chunk"),
+        (chunk([record(CPU, 2000)]), "shorter than its type says"),
+        (chunk([record(99, 1)]), "type 99 is used but not declared"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_damage_is_named(load, data, message):
+    with pytest.raises(InputError, match=message):
+        load(data)
+
+
+def test_a_fresh_recording_agrees_with_the_jdk(cli, load, tmp_path):
+    run("javac", "-encoding", "utf8", "-d", tmp_path, FIXTURES / "producers/Work.java")
+    option = f"-XX:StartFlightRecording=filename={tmp_path}/real.jfr,settings=profile"
+    run("java", option, "-cp", tmp_path, "Work")
+    fields = {CPU: "", "jdk.ObjectAllocationSample": "weight", "jdk.ThreadPark": "duration"}
+    fields["jdk.JavaMonitorEnter"] = "duration"
+    flags = "--json", "--stack-depth", 2048, "--events", ",".join([*fields, "GarbageCollection"])
+    events = json.loads(run("jfr", "print", *flags, path := tmp_path / "real.jfr"))
+    expected = {name: Counter() for name in [*fields, "jdk.GarbageCollection"]}
+    for event in events["recording"]["events"]:
+        trace = event["values"].get("stackTrace") or {"frames": [], "truncated": False}
+        methods = [frame["method"] for frame in reversed(trace["frames"])]
+        names = [f"{m['type']['name'].replace('/', '.')}.{m['name']}" for m in methods]
+        weight = event["values"].get(fields.get(event["type"]), 1)
+        if isinstance(weight, str):
+            weight = float(re.fullmatch(r"PT([\d.]+)S", weight)[1]) * 1e9
+        expected[event["type"]][";".join(["[cut stack]"] * trace["truncated"] + names)] += weight
+    for name in fields:
+        found = folded(load(path.read_bytes(), event=name)[0])
+        del expected[name][""]
+        assert {k: v for k, v in found.items() if k} == pytest.approx(+expected[name], rel=1e-6)
+    profile, warnings = load(path.read_bytes())
+    markers = [profile.strings[row] for thread in profile.threads for row in thread.markers.name]
+    assert markers.count("jdk.GarbageCollection") == expected["jdk.GarbageCollection"].total() > 0
+    assert (profile.interval, profile.name, warnings) == (10, "Work", {"stacks-cut"})
+    assert "wäiter-of-zoltan" in {thread.name for thread in profile.threads}
+    assert_usable(cli, path, "Work.spin", private=["zoltan"])
