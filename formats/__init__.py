@@ -11,11 +11,13 @@ from pathlib import Path
 
 from profedit.errors import InputError, UsageError, suggestion
 from profedit.formats._reading import detection, unread
-from profedit.formats._reading.signatures import has_keys, starts_with
+from profedit.formats._reading.signatures import has_keys, matches, starts_with
 from profedit.formats._reading.source import Source
 from profedit.formats._reading.text_detection import is_folded, is_perf_script
 from profedit.formats._shared.declaration import Companion, Format, Holds, Needs
+from profedit.formats.heaptrack import is_heaptrack
 from profedit.formats.jprof.layout import is_jprof, map_beside
+from profedit.formats.legacy_pprof import is_cpu_profile, is_text_profile
 from profedit.formats.perf_data import main_file_in
 from profedit.formats.pprof import is_pprof
 
@@ -42,6 +44,16 @@ FORMATS = (
     Format("art", "Android method trace", "formats/android.md", detection.is_art, ".art"),
     Format("jfr", "JDK Flight Recorder, async-profiler", "formats/jfr.md", starts_with(b"FLR\0"),
            ".jfr.reader"),
+    Format("gperftools", "gperftools CPU profile", "formats/native-heaps.md", is_cpu_profile,
+           ".legacy_pprof.cpu", needs=Needs.EXECUTABLE_SYMBOLS),
+    Format("pprof-text", "Heap, contention and thread text of gperftools and Go",
+           "formats/native-heaps.md", is_text_profile, ".legacy_pprof.text",
+           needs=Needs.EXECUTABLE_SYMBOLS),
+    Format("jemalloc", "jemalloc heap dump", "formats/native-heaps.md",
+           matches(rb"\s*heap_v2/\d", b"heap_v2/"), ".legacy_pprof.jemalloc",
+           needs=Needs.EXECUTABLE_SYMBOLS),
+    Format("heaptrack", "heaptrack recording", "formats/native-heaps.md", is_heaptrack,
+           ".heaptrack.reader"),
     Format("jprof", "jprof-log, with its jprof-map", "formats/jprof.md", is_jprof, ".jprof.reader",
            needs=Needs.EXECUTABLE_SYMBOLS, companions=(Companion("jprof-map*", map_beside),)),
     Format("processed", "Firefox Profiler and samply JSON", "formats/firefox.md",

@@ -10,6 +10,7 @@ from itertools import filterfalse, islice
 
 from profedit.formats._reading.source import HEAD_SIZE, Source
 from profedit.formats._reading.text_lines import has_bare_return
+from profedit.formats.heaptrack import is_heaptrack
 from profedit.formats.perf_script import asides, syntax
 
 _WEIGHT = re.compile(rb"-?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
@@ -65,7 +66,7 @@ def _is_full_perf_header(line: bytes) -> bool:
 
 def is_folded(source: Source) -> bool:
     lines = list(islice(_lines(source), _LINES_TRIED))
-    if not lines or _JSON_OR_MARKUP.match(lines[0]):
+    if not lines or _JSON_OR_MARKUP.match(lines[0]) or is_heaptrack(source):
         return False
     if len(source.head) == HEAD_SIZE and source.head.endswith(lines[-1]):
         unfinished = lines.pop()

@@ -7,6 +7,7 @@ from struct import Struct
 from typing import NamedTuple
 
 from profedit.formats._reading.source import Source
+from profedit.formats.legacy_pprof import is_cpu_profile
 
 _MOST_FRAMES = 1000
 
@@ -49,6 +50,8 @@ def best_layout(data: bytes) -> tuple[Layout, list[Record], int]:
 
 def is_jprof(source: Source) -> bool:
     if not source.head.startswith(bytes(4)):  # times count from the first sample
+        return False
+    if is_cpu_profile(source):  # its header passes for a first sample
         return False
     layout, records, end = best_layout(source.head)
     return len(records) > 2 or (bool(records) and not layout.is_malformed(source.head, end))

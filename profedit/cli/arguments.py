@@ -141,7 +141,9 @@ def add_reading_arguments(group: argparse._ActionsContainer) -> None:
         action="store_true",
         help="read a text format past its broken lines, with a warning that counts them",
     )
-    group.add_argument("--executable", metavar="PROGRAM", help="the program of a jprof log")
+    group.add_argument(
+        "--executable", metavar="PROGRAM", help="the program, for a format that does not name it"
+    )
 
 
 class _Input(argparse.Action):

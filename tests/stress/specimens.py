@@ -5,6 +5,7 @@ import struct
 from functools import cache
 
 import zstandard
+from stress.native_specimens import native_specimens
 from stress.runtime_specimens import runtime_specimens
 
 import profedit
@@ -257,6 +258,7 @@ def specimens():
     build_id = struct.pack("<IHHi24s16s", 0, 2, 52, -1, b"\xaa" * 20, b"/bin/app")
     return found | {
         **runtime_specimens(),
+        **native_specimens(),
         "perf-data": perf_data(perf_records(), [(2, build_id)]),
         "perf-data:zstd": perf_data(perf_record(81, zstandard.compress(perf_records()))),
         "perf-data:simpleperf": simpleperf_data(),

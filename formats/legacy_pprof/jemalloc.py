@@ -1,0 +1,88 @@
+"""Read a heap dump of jemalloc: sampled allocations by stack, and within that by thread."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from itertools import dropwhile
+
+import numpy as np
+
+from profedit.errors import InputError
+from profedit.formats._reading.source import Source
+from profedit.formats._reading.text_lines import decoded
+from profedit.formats._shared.options import ReadOptions
+from profedit.formats.legacy_pprof.lines import ADDRESSES, NUMBER, Text, calls_at
+from profedit.formats.legacy_pprof.rows import HEAP, unsampling
+from profedit.model import NONE, Profile, Thread
+from profedit.model.chains import groups
+from profedit.model.validation import DAMAGED
+from profedit.notes import Notes
+
+_STACK = re.compile(b"@" + ADDRESSES)
+_COUNTS = re.compile(rb"t(\*|\d{1,18}): %b: %b \[%b: %b\] ?(.*)" % ((NUMBER,) * 4))
+
+Counts = tuple[int, ...]
+"""Objects and bytes in use, then those ever allocated."""
+
+
+def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
+    text = Text(source, options, notes)
+    if not (header := re.fullmatch(rb"heap_v2/(\d{1,18})", next(iter(text), b""))):
+        raise InputError("its first line is not that of a jemalloc dump", DAMAGED)
+    names: dict[int, str] = {NONE: "Other threads"}
+    rows: list[tuple[int, list[int], list[float]]] = []
+    chain: list[int] | None = None
+    counts: dict[int, Counts] = {}
+
+    def add_stack() -> None:
+        for owner, weights in _weights(counts, int(header[1])) if chain is not None else ():
+            rows.append((owner, chain or [], weights))
+
+    for line in text:
+        if stack := _STACK.fullmatch(line):
+            add_stack()
+            chain, counts = calls_at(stack[1]), {}
+        elif row := _COUNTS.fullmatch(line):
+            thread = NONE if row[1] == b"*" else int(row[1])
+            counts[thread] = tuple(map(int, row.groups()[1:5]))
+            if row[6]:
+                names[thread] = decoded(row[6])
+        else:
+            text.reject(line, "is neither a stack nor a thread's counts")
+    add_stack()
+    text.finish()
+    if not text.has_map:
+        notes.warn("cut-off", "the dump ends before its list of libraries")
+
+    @cache
+    def is_its_own(address: int) -> bool:
+        mapping = text.places.mapping_at(address)
+        return mapping is not None and mapping.library.name.startswith("libjemalloc")
+
+    for _, addresses, weights in rows:
+        text.rows.add(list(dropwhile(is_its_own, addresses)) or addresses, weights)
+    if any(is_its_own(addresses[0]) for _, addresses, _ in rows if addresses):
+        notes.info("allocator-dropped", "left out the frames in libjemalloc that end each stack")
+    table = text.rows.samples(text.builder, text.places, HEAP)
+    if not table.weights[HEAP[2]].any():  # they are counted only with prof_accum
+        table = table.replace(weights={measure: table.weights[measure] for measure in HEAP[:2]})
+    threads = [
+        Thread(names.get(n, f"Thread {n}"), table.take(rows), tid=None if n == NONE else n)
+        for n, rows in groups(np.array([row[0] for row in rows], np.int64)).items()
+    ]
+    return text.builder.finish(threads, name=text.places.program_name)
+
+
+def _weights(counts: dict[int, Counts], rate: int) -> list[tuple[int, list[float]]]:
+    """All threads are scaled by their sum, as in jeprof. What none of them claims has no owner."""
+    own = {thread: row for thread, row in counts.items() if thread != NONE}
+    claimed = [sum(row[at] for row in own.values()) for at in range(4)]
+    whole = counts.get(NONE, tuple(claimed))
+    own[NONE] = tuple(max(0, total - part) for total, part in zip(whole, claimed, strict=True))
+    now, ever = unsampling(whole[0], whole[1], rate), unsampling(whole[2], whole[3], rate)
+    return [
+        (thread, [round(w) for w in (row[1] * now, row[0] * now, row[3] * ever, row[2] * ever)])
+        for thread, row in own.items()
+        if any(row)
+    ]

@@ -1,0 +1,62 @@
+"""Rows of addresses and weights, which all of these formats come down to."""
+
+from __future__ import annotations
+
+import math
+from array import array
+from collections.abc import Sequence
+
+import numpy as np
+
+from profedit.formats.legacy_pprof.code_places import CodePlaces
+from profedit.model import NONE, Builder, Measure, Samples
+from profedit.model.chains import add_chains
+from profedit.model.columns import Addresses, Ints
+
+HEAP = (
+    Measure("inuse_space", "bytes"),
+    Measure("inuse_objects", "count"),
+    Measure("alloc_space", "bytes"),
+    Measure("alloc_objects", "count"),
+)
+
+
+def unsampling(objects: float, size: float, rate: int) -> float:
+    """A block is sampled with a chance that grows with its size. This is one over that chance."""
+    chance = -math.expm1(-abs(size / objects) / rate) if objects and rate > 1 else 1.0
+    return 1 / chance if chance else 1.0
+
+
+def stacks_of(builder: Builder, places: CodePlaces, address: Addresses, lengths: Ints) -> Ints:
+    """The chains lie end to end, each leaf first."""
+    distinct, which = np.unique(address, return_inverse=True)
+    frames = np.array(list(map(places.frame, distinct.tolist())), np.int32)
+    return add_chains(builder, frames[which], np.cumsum(lengths) - lengths, lengths)
+
+
+class Rows:
+    def __init__(self) -> None:
+        self._address, self._lengths = array("Q"), array("q")
+        self._weights, self.labels = array("d"), array("i")
+
+    def __len__(self) -> int:
+        return len(self._lengths)
+
+    def add(self, chain: Sequence[int], weights: Sequence[float], labels: int = NONE) -> None:
+        self._address.extend(chain)
+        self._lengths.append(len(chain))
+        self._weights.extend(weights)
+        self.labels.append(labels)
+
+    def samples(self, builder: Builder, places: CodePlaces, measures: Sequence[Measure]) -> Samples:
+        address, lengths = np.array(self._address, np.uint64), np.array(self._lengths, np.int64)
+        columns, labels = (
+            np.array(self._weights).reshape(-1, len(measures)).T,
+            np.array(self.labels),
+        )
+        return Samples.of(
+            len(self),
+            stack=stacks_of(builder, places, address, lengths),
+            weights=dict(zip(measures, columns.copy(), strict=True)),
+            labels=labels if (labels != NONE).any() else None,
+        )

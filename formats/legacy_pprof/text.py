@@ -1,0 +1,164 @@
+"""Read pprof's text profiles: heap, contention, threads, and Go's counts of goroutines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from zlib import crc32
+
+from profedit.errors import InputError
+from profedit.formats._reading.source import Source
+from profedit.formats._reading.text_lines import decoded
+from profedit.formats._shared.options import ReadOptions
+from profedit.formats.legacy_pprof.code_places import Named
+from profedit.formats.legacy_pprof.lines import ADDRESSES, NUMBER, Text, calls_at
+from profedit.formats.legacy_pprof.rows import HEAP, unsampling
+from profedit.formats.legacy_pprof.threadz import read_threads
+from profedit.model import NONE, Label, Measure, Profile, Thread
+from profedit.model.validation import DAMAGED
+from profedit.notes import Notes
+
+_HEAP_FIGURES = rb"%b: *%b *\[ *%b: *%b *\] *@" % ((NUMBER,) * 4)
+_HEAP_HEADER = re.compile(rb"heap profile: *%b *([a-z_0-9]+)(?:/(\d{1,20}))?" % _HEAP_FIGURES)
+_HEAP_ROW = re.compile(_HEAP_FIGURES + ADDRESSES)
+_PAIR_ROW = re.compile(rb"%b +%b +@%b" % (NUMBER, NUMBER, ADDRESSES))
+_COUNT_HEADER = re.compile(rb"(\S+) profile: total (\d{1,20})")
+_COUNT_ROW = re.compile(rb"%b @%b" % (NUMBER, ADDRESSES))
+_SETTING = re.compile(rb"([a-z][\w /]*?) *= *(\w{1,20})")
+_GO_FRAME = re.compile(rb"#\s+0x([0-9a-f]{1,16})(?:\s+(.+?)\+0x[0-9a-f]+\s+(.*):(\d{1,9}))?")
+_GO_LABEL = re.compile(r'"((?:[^"\\]|\\.)*)":\s*"((?:[^"\\]|\\.)*)"')
+_JAVA_HEAP_RATE = 1 << 19
+
+Weigh = Callable[..., Sequence[float]]
+"""From a row's numbers."""
+
+
+def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
+    text = Text(source, options, notes)
+    first = next((line for line in text if not line.startswith(b"#")), b"")
+    if first.startswith((b"--- threadz", b"--- Thread")):
+        threads = read_threads(text, first)
+    else:
+        if header := _HEAP_HEADER.fullmatch(first):
+            measures = _heap(text, header)
+        elif header := _COUNT_HEADER.fullmatch(first):
+            measures = _counts(text, header)
+        elif first.startswith((b"--- contention", b"--- mutex:", b"--- heapz")):
+            measures = _pairs(text, is_heap=b"heapz" in first)
+        else:
+            raise InputError("its first line is not that of a pprof text profile", DAMAGED)
+        text.finish()
+        threads = [Thread("All samples", text.rows.samples(text.builder, text.places, measures))]
+    if not (text.has_map or text.places.names or options.executable) and len(text.rows):
+        notes.info("no-libraries", "it names no libraries; give --executable to name its addresses")
+    return text.builder.finish(threads, name=text.places.program_name)
+
+
+def _heap(text: Text, header: re.Match[bytes]) -> Sequence[Measure]:
+    kind, rate = header[5], int(header[6] or 0)
+    if kind not in (b"heap", b"heap_v2", b"heapz_v2", b"heapprofile") and not re.match(
+        b"growth|fragmentation", kind
+    ):
+        raise InputError(f"its heap is sampled in an unknown way, {decoded(kind)!r}", DAMAGED)
+    rate = rate // 2 if kind == b"heap" else rate  # Go states twice its rate
+    totals = list(map(int, header.groups()[:4]))
+    has_history = totals[2:] not in (totals[:2], [0, 0])
+
+    def weigh(objects: int, size: int, all_objects: int, all_size: int) -> list[float]:
+        past = _unsampled(all_objects, all_size, rate) if has_history else []
+        return [*_unsampled(objects, size, rate), *past]
+
+    _rows(text, _HEAP_ROW, weigh)
+    return HEAP if has_history else HEAP[:2]
+
+
+def _unsampled(objects: int, size: int, rate: int) -> list[float]:
+    """Rounded down, as pprof does."""
+    factor = unsampling(objects, size, rate)
+    return [int(size * factor), int(objects * factor)]
+
+
+def _counts(text: Text, header: re.Match[bytes]) -> Sequence[Measure]:
+    counts: list[int] = []
+
+    def weigh(count: int) -> list[float]:
+        counts.append(count)
+        return [count]
+
+    _rows(text, _COUNT_ROW, weigh)
+    if sum(counts) != int(header[2]):
+        problem = f"the profile counts {int(header[2]):,} but lists {sum(counts):,}"
+        text.notes.warn("samples-missing", problem, abs(int(header[2]) - sum(counts)))
+    return [Measure(decoded(header[1]), "count")]
+
+
+def _pairs(text: Text, is_heap: bool) -> Sequence[Measure]:
+    """Rows of an amount and a count, after settings that say what these stand for."""
+    settings: dict[bytes, bytes] = {}
+
+    def number(name: bytes) -> int:
+        return int(value) if (value := settings.get(name, b"")).isdigit() else 0
+
+    def weigh(amount: int, count: int) -> list[float]:
+        if is_heap:
+            return _unsampled(count, amount, _JAVA_HEAP_RATE)
+        period, rate = number(b"sampling period") or 1, number(b"cycles/second")
+        return [int(amount * period / (rate / 1e9 if rate else 1)), count * period]
+
+    _rows(text, _PAIR_ROW, weigh, settings)
+    if lost := number(b"discarded samples"):
+        text.notes.warn("lost-samples", f"the profiler discarded {lost:,} samples", lost)
+    unit = (
+        "nanoseconds"
+        if number(b"cycles/second")
+        else decoded(settings.get(b"resolution", b"cycles"))
+    )
+    return HEAP[:2] if is_heap else [Measure("delay", unit), Measure("contentions", "count")]
+
+
+def _rows(
+    text: Text, shape: re.Pattern[bytes], weigh: Weigh, settings: dict[bytes, bytes] | None = None
+) -> None:
+    """Go follows a row with comments: its labels, and its frames less those of the runtime."""
+    chain: list[int] = []
+    named: list[int] = []
+    weights, labels = None, NONE
+    for line in text:
+        if row := shape.fullmatch(line):
+            if weights:
+                text.rows.add(named or chain, weights, labels)
+            *numbers, listed = row.groups()
+            weights, named, labels = weigh(*map(int, numbers)), [], NONE
+            chain = calls_at(listed) if text.places.are_addresses else _numbers(listed)
+        elif frame := _GO_FRAME.fullmatch(line):
+            named.append(_own_number(text, frame))
+        elif line.startswith(b"# labels: "):
+            pairs = _GO_LABEL.findall(decoded(line))
+            labels = text.builder.label_set(Label(_unescaped(k), _unescaped(v)) for k, v in pairs)
+        elif settings is not None and not weights and (setting := _SETTING.fullmatch(line)):
+            settings[setting[1]] = setting[2]
+            text.places.are_addresses = settings.get(b"format") != b"java"
+        elif not text.places.are_addresses and line.startswith(b"0x"):
+            text.places.read_java_names([decoded(line), *text.rest()])
+        elif not line.startswith((b"#", b"---")):
+            text.reject(line, "is not a row of numbers and addresses")
+    if weights:
+        text.rows.add(named or chain, weights, labels)
+
+
+def _numbers(listed: bytes) -> list[int]:
+    return [int(word, 16) for word in listed.split()]
+
+
+def _own_number(text: Text, frame: re.Match[bytes]) -> int:
+    """Its address, or a made-up one where a call that was inlined there has that already."""
+    address, names = int(frame[1], 16), text.places.names
+    if frame[2]:
+        named = Named(decoded(frame[2]), decoded(frame[3]), int(frame[4]) or NONE)
+        while names.setdefault(address, named) != named:
+            address = (address + (1 << 48) + crc32(frame[0])) % 2**63
+    return address
+
+
+def _unescaped(quoted: str) -> str:
+    return re.sub(r'\\(["\\])', r"\1", quoted)
