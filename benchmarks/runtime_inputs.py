@@ -24,7 +24,7 @@ def jfr(file: Path, size: float) -> None:
 
 def _stacks(scale: float) -> list[list[int]]:
     chance = random.Random(1)
-    return [chance.choices(range(int(2000 * scale)), k=10) for _ in range(int(4000 * scale))]
+    return [chance.choices(range(int(2000 * scale)), k=10) for _ in range(int(1500 * scale))]
 
 
 def _heapprofile(scale: float) -> object:

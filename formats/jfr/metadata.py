@@ -71,26 +71,23 @@ def _damage(problem: str) -> InputError:
     return InputError(problem, DAMAGED, place="the metadata")
 
 
-def _tree(cursor: Cursor) -> _Element:
-    strings = [str(cursor.string()) for _ in range(cursor.count())]
-
+def _element(cursor: Cursor, strings: list[str], depth: int = 0) -> _Element:
     def text() -> str:
         if not 0 <= (row := cursor.long()) < len(strings):
             raise _damage(f"{row} is not one of its {len(strings)} strings")
         return strings[row]
 
-    def element(depth: int) -> _Element:
-        if depth > _DEEPEST:
-            raise _damage("it is nested too deeply")
-        name, attributes = text(), {text(): text() for _ in range(cursor.count())}
-        return _Element(name, attributes, [element(depth + 1) for _ in range(cursor.count())])
-
-    return element(0)
+    if depth > _DEEPEST:
+        raise _damage("it is nested too deeply")
+    name, attributes = text(), {text(): text() for _ in range(cursor.count())}
+    children = [_element(cursor, strings, depth + 1) for _ in range(cursor.count())]
+    return _Element(name, attributes, children)
 
 
 class Metadata:
     def __init__(self, cursor: Cursor) -> None:
-        classes = [c for part in _tree(cursor).named("metadata") for c in part.named("class")]
+        root = _element(cursor, [str(cursor.string()) for _ in range(cursor.count())])
+        classes = [c for part in root.named("metadata") for c in part.named("class")]
         names = {c.number("id"): c.attributes.get("name", "") for c in classes}
 
         def field(element: _Element) -> Field:

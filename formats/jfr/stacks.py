@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from array import array
-from functools import cache
 
 import numpy as np
 
@@ -65,8 +64,14 @@ class ChunkStacks:
     def __init__(self, chunk: Chunk, builder: Builder, chains: Chains) -> None:
         self._chunk, self._builder, self._chains = chunk, builder, chains
         self._frames: dict[tuple[bytes, int], tuple[int, int, bool]] = {}
-        self._func = cache(self._new_func)
-        self.chain = cache(self._new_chain)
+        # Cached methods would make a cycle, which keeps each chunk while the collector is paused.
+        self._funcs: dict[Reference, tuple[int, int, bool]] = {}
+        self._known_chains: dict[Reference, int] = {}
+
+    def chain(self, key: Reference) -> int:
+        if key not in self._known_chains:
+            self._known_chains[key] = self._new_chain(key)
+        return self._known_chains[key]
 
     def _new_chain(self, key: Reference) -> int:
         trace, builder = self._chunk.constant(key), self._builder
@@ -96,7 +101,9 @@ class ChunkStacks:
     def _frame(self, row: object, callers_depth: int) -> tuple[int, int, bool]:
         """The frame, how deeply it is inlined, and whether its method is unknown."""
         row = row if isinstance(row, dict) else {}
-        func, library, is_unknown = self._func(reference(row, "method"))
+        if (method := reference(row, "method")) not in self._funcs:
+            self._funcs[method] = self._new_func(method)
+        func, library, is_unknown = self._funcs[method]
         kind, line = self._chunk.text(row.get("type")), number(row, "lineNumber")
         depth = callers_depth + 1 if kind == "Inlined" else 0
         category = _CATEGORIES.get(kind, _INTERPRETED)

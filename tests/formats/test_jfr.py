@@ -1,3 +1,4 @@
+import gc
 import json
 import re
 from collections import Counter
@@ -6,6 +7,7 @@ import pytest
 
 import profedit
 from profedit.errors import InputError
+from profedit.formats.jfr.chunks import Chunk
 from profedit.model.labels import labels_of
 from profedit.model.selection import sampled_events
 from support import FIXTURES, corpus, folded, run
@@ -70,6 +72,16 @@ def test_a_cut_recording_gives_what_it_holds(load):
     for kept in (1, 68, 100):
         profile, warnings = load(chunk() + chunk()[:kept], event=CPU)
         assert (folded(profile), "cut-off" in warnings) == ({WHOLE: 1, CUT: 1}, True)
+
+
+def test_chunks_are_freed_without_the_collector(load):
+    gc.collect()
+    gc.disable()
+    try:
+        load(chunk() * 9)
+        assert sum(type(value) is Chunk for value in gc.get_objects()) <= 1
+    finally:
+        gc.enable()
 
 
 def test_virtual_threads_share_a_track(load):
