@@ -31,7 +31,16 @@ GROWTH, MOST_GROWTH = 10, 12
 THREADS, FUNCTIONS, STACKS, SAMPLES = 8, 2_000, 30_000, 30_000
 """Of the smaller profile."""
 DEPTH = 20
-READ = ("processed", "gecko", "perf-script", "folded", "pprof", *runtime_inputs.WRITERS)
+READ = (
+    "processed",
+    "gecko",
+    "perf-script",
+    "folded",
+    "pprof",
+    "perfetto",
+    "otlp",
+    *runtime_inputs.WRITERS,
+)
 WRITTEN = ("processed", "pprof", "folded")
 PATHS = (*(f"read-{name}" for name in READ), "edit", *(f"write-{name}" for name in WRITTEN))
 LABELS = '[[labels]]\nname = "Sevens"\nfuncPrefixes = ["function_7"]\n'

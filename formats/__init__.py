@@ -18,7 +18,9 @@ from profedit.formats._shared.declaration import Companion, Format, Holds, Needs
 from profedit.formats.heaptrack import is_heaptrack
 from profedit.formats.jprof.layout import is_jprof, map_beside
 from profedit.formats.legacy_pprof import is_cpu_profile, is_text_profile
+from profedit.formats.otlp import is_otlp
 from profedit.formats.perf_data import main_file_in
+from profedit.formats.perfetto import is_perfetto
 from profedit.formats.pprof import is_pprof
 
 _TRACKS = Holds.THREADS | Holds.EVENTS | Holds.ROWS
@@ -79,6 +81,12 @@ FORMATS = (
            ".safari"),
     Format("stackprof", "Ruby's stackprof, as Marshal or JSON", "formats/stackprof.md",
            detection.is_stackprof, ".stackprof.reader"),
+    Format("perfetto", "Perfetto protobuf trace", "formats/perfetto.md", is_perfetto,
+           ".perfetto.reader", ".perfetto.writer", (".pftrace",), "a Perfetto trace",
+           _TIMELINE | _PLACES | Holds.MARKERS),
+    Format("otlp", "OpenTelemetry profiles, protobuf or JSON", "formats/otlp.md", is_otlp,
+           ".otlp.reader", ".otlp.writer", (".otlp",), "OTLP",
+           _TIMELINE | _PLACES | Holds.WEIGHTS | Holds.LABELS),
     Format("pprof", "pprof protobuf", "formats/pprof.md", is_pprof, ".pprof.reader",
            ".pprof.writer", (".pb", ".pprof"),
            holds=Holds.THREADS | _PLACES | Holds.WEIGHTS | Holds.LABELS),

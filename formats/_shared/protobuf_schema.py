@@ -10,10 +10,15 @@ _Field = descriptor_pb2.FieldDescriptorProto
 _VARIABLE_LENGTH = (_Field.TYPE_MESSAGE, _Field.TYPE_BYTES, _Field.TYPE_STRING)
 
 
+def text(field: str | bytes) -> str:
+    return field if isinstance(field, str) else field.decode(errors="replace")
+
+
 def messages(schema: str) -> dict[str, Any]:
     """Each message is like `Sample: id=1 uint64, labels=3 repeated Label`; indent to go on.
 
-    Declare text as `bytes`: real files hold stray bytes, which a `string` would refuse.
+    `unpacked` for `repeated` writes each number with a tag of its own. Real files hold stray
+    bytes, for which a `string` comes back as bytes: read it with `text`.
     """
     file = descriptor_pb2.FileDescriptorProto(name="schema", syntax="proto2")
     for definition in schema.strip().replace("\n ", " ").splitlines():
@@ -27,7 +32,7 @@ def messages(schema: str) -> dict[str, Any]:
                 field.type = getattr(_Field, f"TYPE_{kind.upper()}")
             else:
                 field.type, field.type_name = _Field.TYPE_MESSAGE, f".{kind}"
-            if repeated and field.type not in _VARIABLE_LENGTH:
+            if repeated == ["repeated"] and field.type not in _VARIABLE_LENGTH:
                 field.options.packed = True
     described = descriptor_pool.DescriptorPool().AddSerializedFile(file.SerializeToString())
     return {

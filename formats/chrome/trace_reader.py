@@ -28,7 +28,7 @@ _OTHER_RECORDINGS = ("systemTraceEvents", "powerTraceAsString", "androidProcessD
 
 
 def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
-    top, trace = source.json_object(), _Trace(notes)
+    top, trace = source.json_object(), Trace(notes)
     for event in trace_events(source, notes):
         trace.add(event)
     if "samples" in top:
@@ -36,15 +36,18 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
     for key in _OTHER_RECORDINGS:
         if lazy_json.whole(top.get(key)):
             notes.warn("section-skipped", f"left out {key}, which holds no trace events", 1)
-    return with_events_of_key(trace.profile(top.get("stackFrames")), top)
+    stacks = trace_samples.stack_frames(top.get("stackFrames"), trace.builder, trace.category)
+    return with_events_of_key(trace.profile(stacks, {}), top)
 
 
-class _Trace:
+class Trace:
+    """Collects events in any order, and makes them a profile."""
+
     def __init__(self, notes: Notes) -> None:
         self.sample_entries: list[Event] = []
         self._notes = notes
-        self._builder = Builder()
-        self._category = cache(self._builder.category)
+        self.builder = Builder()
+        self.category = cache(self.builder.category)
         self._v8_events: list[Event] = []
         self._synchronous: dict[ThreadKey, list[Event]] = defaultdict(list)
         self._asynchronous: list[Event] = []
@@ -80,16 +83,16 @@ class _Trace:
         else:
             self._unused_metadata[event.name] += 1
 
-    def profile(self, stack_frames: Any) -> Profile:
-        builder = self._builder
+    def profile(self, stacks: dict[str, int], sampled: _Tracks) -> Profile:
+        """`stacks` has the row for each `sf`, and `sampled` the samples that are no events."""
+        builder = self.builder
         nested = {key: slices.thread_slices(events) for key, events in self._synchronous.items()}
         for key, own in nested.items():
             self._slices[key] += own
         for piece in slices.async_slices(self._asynchronous):
             self._slices[piece.event.thread].append(piece)
-        stacks = trace_samples.stack_frames(stack_frames, builder, self._category)
-        instants = trace_samples.instant_samples(self._slices, stacks, builder)
-        tracks = self._sampled_tracks(stacks)
+        instants = {} if sampled else trace_samples.instant_samples(self._slices, stacks, builder)
+        tracks = self._sampled_tracks(stacks, sampled)
         if tracks or (instants and not nested):
             interval = usual_interval((tracks or instants).values())
             usual_event = "samples"
@@ -108,11 +111,12 @@ class _Trace:
             threads, name="Chrome Trace", interval=interval, marker_schemas=schemas
         )
 
-    def _sampled_tracks(self, stacks: dict[str, int]) -> _Tracks:
-        reader = V8Reader(self._builder, self._source_maps, self._notes)
+    def _sampled_tracks(self, stacks: dict[str, int], sampled: _Tracks) -> _Tracks:
+        reader = V8Reader(self.builder, self._source_maps, self._notes)
         v8 = trace_samples.v8_samples(self._v8_events, reader, self._notes)
         named = [key for _, key in self._metadata if isinstance(key, tuple)]
         listed = trace_samples.listed_samples(self.sample_entries, stacks, [*named, *self._slices])
+        listed |= sampled
         if not (v8 and listed):
             return {(key, ""): table for key, table in v8.items()} | listed
         tracks = {(key, "v8"): table for key, table in v8.items()}
@@ -121,7 +125,7 @@ class _Trace:
     def _nested_tracks(self, nested: dict[ThreadKey, list[Slice]]) -> _Tracks:
         times = (time for own in self._slices.values() for piece in own for time in piece[1:])
         end = max((time for time in times if time is not None and time < math.inf), default=0)
-        nesting, tracks = slices.Nesting(self._builder, self._frame, end), {}
+        nesting, tracks = slices.Nesting(self.builder, self._frame, end), {}
         for key, own in nested.items():
             if (samples := nesting.samples(own)) is None:
                 message = f"the events of thread {key[1]} overlap too much to form stacks"
@@ -142,13 +146,13 @@ class _Trace:
         return tracks
 
     def _frame(self, event: Event) -> int:
-        builder, args = self._builder, event.args
+        builder, args = self.builder, event.args
         file, line = args.get("filename") or args.get("url"), args.get("line")
         is_code = isinstance(file, str) and type(line) is int and 0 <= line < 2**31
         func = builder.func(
             event.name or "(unnamed)", source=builder.source(file) if is_code else NONE
         )
-        category = self._category(event.cat or "Other")
+        category = self.category(event.cat or "Other")
         return builder.frame(func, category=category, line=line if is_code else NONE)
 
     def _threads(self, tracks: _Tracks, stacks: dict[str, int]) -> list[Thread]:
@@ -202,7 +206,7 @@ class _Trace:
             contents.append(screenshot or payloads.payload_of(event.args))
         return Markers.of(
             len(pieces),
-            name=self._builder.strings(names),
+            name=self.builder.strings(names),
             start=np.where(np.isinf(start), np.nan, start),
             end=np.where(np.isinf(end), np.nan, end),
             phase=np.select(
@@ -210,8 +214,8 @@ class _Trace:
                 [Phase.INSTANT, Phase.START, Phase.END],
                 Phase.INTERVAL,
             ),
-            category=[self._category(piece.event.cat or "Other") for piece in pieces],
-            stack=[trace_samples.own_stack(p.event, stacks, self._builder) for p in pieces],
+            category=[self.category(piece.event.cat or "Other") for piece in pieces],
+            stack=[trace_samples.own_stack(p.event, stacks, self.builder) for p in pieces],
             payload=contents,
         )
 

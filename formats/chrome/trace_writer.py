@@ -52,7 +52,7 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
 def _events(profile: Profile) -> Iterator[Json]:
     trees, async_ids = TreeWriter(profile), count(1)
     named_processes = set()
-    tracks = zip(profile.threads, track_names(profile), _owners(profile.threads), strict=True)
+    tracks = zip(profile.threads, track_names(profile), numeric_ids(profile.threads), strict=True)
     for row, (thread, name, owner) in enumerate(tracks):
         metadata = {"ph": "M", "cat": "__metadata", "ts": 0, **owner}
         if thread.process_name and thread.pid not in named_processes:
@@ -66,12 +66,13 @@ def _events(profile: Profile) -> Iterator[Json]:
             yield event | owner
 
 
-def _owners(threads: list[Thread]) -> list[Json]:
+def numeric_ids(threads: list[Thread], limit: int = 10**15) -> list[Json]:
     """Ids must be numbers and tell the tracks apart. Those that do not get unused ones."""
 
     def number(value: object) -> int | None:
         text = str(value)
-        return int(text) if text.isascii() and text.isdecimal() and len(text) < 16 else None
+        is_number = text.isascii() and text.isdecimal() and len(text) < 16
+        return int(text) if is_number and int(text) < limit else None
 
     taken = {number(value) for thread in threads for value in (thread.pid, thread.tid)}
     unused = (candidate for candidate in count(1) if candidate not in taken)

@@ -3,6 +3,8 @@
 import re
 
 from profedit.formats._reading.source import Source
+from profedit.formats.otlp import is_otlp
+from profedit.formats.perfetto import is_perfetto
 
 # The tag of one of a profile's fields, and soon after it a byte that text does not have.
 _PLAUSIBLE = re.compile(
@@ -14,7 +16,7 @@ _EARLY_SAMPLE_TYPE = re.compile(rb".{0,64}?\x0a(?:\x04\x08.|[\x05\x06]\x08..)\x1
 
 def is_pprof(source: Source) -> bool:
     """The format has no magic number, and its fields may come in any order."""
-    if not _PLAUSIBLE.match(source.head):
+    if not _PLAUSIBLE.match(source.head) or is_perfetto(source) or is_otlp(source):
         return False
     if _EARLY_SAMPLE_TYPE.match(source.head):  # as most writers begin, so a cut file is known too
         return True

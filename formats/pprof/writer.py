@@ -29,7 +29,7 @@ _SAMPLES_PER_CHUNK = 4096
 
 def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[bytes]:
     """Messages that are written end to end read as one, so the samples can go out in chunks."""
-    also_lost(notes, _lost_ids(profile))
+    also_lost(notes, lost_ids(profile))
     if unnamed := int(unnamed_frames(profile).sum()):
         remedy = "add --symbolicate to see their names in pprof"
         notes.info(
@@ -38,7 +38,7 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
     rows: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
     string = rows.__getitem__
     samples, labels = _summed(profile)
-    values = _whole_values(samples, notes)
+    values = whole_values(samples, "pprof", notes)
     default = next(iter(values))
     # pprof's custom: a count of samples comes first, and the default last.
     types = sorted(values, key=lambda measure: (measure != SAMPLE_COUNT, measure == default))
@@ -61,7 +61,7 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
     yield message.SerializeToString()
 
 
-def _lost_ids(profile: Profile) -> str:
+def lost_ids(profile: Profile) -> str:
     lost = sum(
         bool(lib.breakpad_id.strip("0")) > bool(elf_build_id(lib)) for lib in profile.libraries
     )
@@ -110,14 +110,14 @@ def _thread_labels(thread: Thread) -> tuple[Label, ...]:
     return tuple(Label(key, value) for key, value in facts.items() if value)
 
 
-def _whole_values(samples: Samples, notes: Notes) -> dict[Measure, AnyColumn]:
+def whole_values(samples: Samples, format: str, notes: Notes) -> dict[Measure, AnyColumn]:
     """Times with fractions turn into nanoseconds. Other fractions are rounded, with a warning."""
     values = {}
     for measure, column in samples.weights.items():
         if measure.unit in MILLISECONDS_PER and (column % 1).any():
             column = np.rint(column * (MILLISECONDS_PER[measure.unit] * 1e6))
             measure = measure._replace(unit="nanoseconds")
-        (values[measure],) = fitting.whole_weights([column], "pprof", notes)
+        (values[measure],) = fitting.whole_weights([column], format, notes)
     return values
 
 

@@ -10,7 +10,7 @@ from profedit.model.tables import DURATION
 
 def is_made_of_spans(profile: Profile) -> bool:
     """A trace without samples gets all its stacks from its spans."""
-    is_trace = profile.origin.format == "chrome" and profile.origin.span_names is None
+    is_trace = profile.origin.format in ("chrome", "perfetto") and profile.origin.span_names is None
     return is_trace and all(thread.samples.measure == DURATION for thread in profile.threads)
 
 

@@ -6,12 +6,14 @@ from functools import cache
 
 import zstandard
 from stress.native_specimens import native_specimens
+from stress.perfetto_specimen import perfetto_trace
 from stress.runtime_specimens import runtime_specimens
 
 import profedit
 from profedit.formats._shared.options import WriteOptions
+from profedit.formats.otlp.schema import ProfilesData
 from profedit.pipeline.encoding import Encoding
-from support import perf_files
+from support import otlp_files, perf_files
 from support.text import load_text
 
 KERNEL, USER = 2**64 - 128, 2**64 - 512
@@ -263,6 +265,10 @@ def specimens():
         "perf-data:zstd": perf_data(perf_record(81, zstandard.compress(perf_records()))),
         "perf-data:simpleperf": simpleperf_data(),
         "perf-data:raw-stacks": raw_stack_data(),
+        "perfetto": perfetto_trace(),
+        "perfetto:ours": written(rich, "perfetto"),
+        "otlp": otlp_files.example(ProfilesData).SerializeToString(),
+        "otlp:json": otlp_files.as_json(otlp_files.example(ProfilesData)),
         "probe": probe_log(),
         "art": art(streaming=False),
         "art:streaming": art(streaming=True),

@@ -1,0 +1,160 @@
+"""Read OpenTelemetry's profiles. Each has one type of value, and they share a dictionary."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from profedit.errors import InputError
+from profedit.formats._reading.source import Source
+from profedit.formats._shared.options import ReadOptions
+from profedit.formats.otlp import schema
+from profedit.formats.otlp.decoding import decode
+from profedit.formats.otlp.dictionary import Dictionary, entry
+from profedit.formats.pprof.schema import UNLABELLED_THREAD
+from profedit.model import Builder, Label, Measure, Profile, Samples, Thread
+from profedit.model.compaction import compact
+from profedit.model.tables import DURATION, MILLISECONDS_PER
+from profedit.model.validation import DAMAGED
+from profedit.notes import Notes, counted
+
+_OF_THREAD = (schema.THREAD, schema.PID, schema.TID, schema.PROCESS, schema.EVENT)
+
+
+class _Track(NamedTuple):
+    name: str
+    pid: str
+    tid: int | str | None
+    process: str | None
+    event: str | None
+
+
+class _Rows(NamedTuple):
+    """What the samples of a profile are, apart from their values."""
+
+    track: list[int]
+    stack: list[int]
+    labels: list[int]
+    time: list[float | None]
+
+
+def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
+    return _Reader(decode(source), notes).profile()
+
+
+class _Reader:
+    def __init__(self, data: Any, notes: Notes) -> None:
+        self._data, self._notes, self._dictionary = data, notes, Dictionary(data.dictionary)
+        base = self._dictionary.stacks(notes)
+        self._builder, self._stacks = Builder(base), base.threads[0].samples.stack.tolist()
+        scopes = (scope for own in data.resource_profiles for scope in own.scope_profiles)
+        self._profiles = [profile for scope in scopes for profile in scope.profiles]
+        self._origin = min((profile.time_unix_nano for profile in self._profiles), default=0)
+        self._tracks: dict[_Track, int] = {}
+        self._tables: dict[tuple[int, Measure], list[Samples]] = defaultdict(list)
+
+    def profile(self) -> Profile:
+        dictionary = self._dictionary
+        for own in self._data.resource_profiles:
+            for scope in own.scope_profiles:
+                self._add_scope(scope, dictionary.pairs(own.resource.attributes))
+        if keys := sorted(dictionary.retyped):
+            message = f"labels hold text and whole numbers, so these became text: {', '.join(keys)}"
+            self._notes.info("attributes-as-text", message, len(keys))
+        if amount := sum(bool(p.attribute_indices) for p in self._data.dictionary.location_table):
+            message = f"left out the attributes of {counted(amount, 'location')}"
+            self._notes.info("attributes-skipped", message, amount)
+        periods = (
+            profile.period * MILLISECONDS_PER.get(dictionary.measure(profile.period_type).unit, 0)
+            for profile in self._profiles
+        )
+        profile = self._builder.finish(
+            self._threads(),
+            name="OpenTelemetry profile",
+            start_time=self._origin / 1e6,
+            interval=next((period for period in periods if period > 0), 1.0),
+        )
+        return compact(profile)  # the blank first entries of the tables are no frames
+
+    def _add_scope(self, scope: Any, shared: list[Label]) -> None:
+        """Profiles of different types with the same samples are the weights of one recording."""
+        facts = {key: value for key, value, _ in self._dictionary.pairs(scope.scope.attributes)}
+        groups: list[tuple[_Rows, dict[Measure, Any]]] = []
+        for profile in scope.profiles:
+            rows, values = self._rows(profile, shared)
+            measure, column = self._dictionary.measure(profile.sample_type), np.array(values, float)
+            if measure == (DURATION.name, "nanoseconds"):
+                measure, column = DURATION, column / 1e6
+            if groups and groups[-1][0] == rows and measure not in groups[-1][1]:
+                groups[-1][1][measure] = column
+            else:
+                groups.append((rows, {measure: column}))
+        for rows, weights in groups:
+            chosen = {m: w for m, w in weights.items() if m.name == facts.get(schema.DEFAULT_TYPE)}
+            time = np.array(rows.time, float)
+            samples = Samples.of(
+                len(time), stack=rows.stack, time=time, weights=chosen | weights, labels=rows.labels
+            )
+            order = np.argsort(track := np.array(rows.track, int), kind="stable")
+            numbers, starts = np.unique(track[order], return_index=True)
+            for number, own in zip(numbers.tolist(), np.split(order, starts[1:]), strict=False):
+                self._tables[number, samples.measure].append(samples.take(own))
+
+    def _rows(self, profile: Any, shared: list[Label]) -> tuple[_Rows, list[int]]:
+        dictionary, rows = self._dictionary, _Rows([], [], [], [])
+        shared = shared + dictionary.attributes(profile.attribute_indices)
+        known: dict[tuple[int, ...], tuple[int, int]] = {}
+        values: list[int] = []
+        for sample in profile.samples:
+            if (key := (sample.link_index, *sample.attribute_indices)) not in known:
+                own = dictionary.attributes(key[1:]) + dictionary.link(key[0])
+                overridden = {label.key for label in own}
+                known[key] = self._place([x for x in shared if x.key not in overridden] + own)
+            stamps = sample.timestamps_unix_nano
+            length = len(sample.values) or len(stamps)
+            if stamps and len(stamps) != length:
+                problem = (
+                    f"a sample has {counted(length, 'value')} for {counted(len(stamps), 'time')}"
+                )
+                raise InputError(problem, DAMAGED)
+            values += sample.values or [1] * length
+            rows.track.extend([known[key][0]] * length)
+            rows.labels.extend([known[key][1]] * length)
+            rows.stack.extend([entry(self._stacks, sample.stack_index, "stack")] * length)
+            rows.time.extend([(stamp - self._origin) / 1e6 for stamp in stamps] or [None] * length)
+        return rows, values
+
+    def _place(self, labels: list[Label]) -> tuple[int, int]:
+        """The number of the track, and the set of the labels that did not choose it."""
+        facts = {key: value for key, value, _ in labels}
+        name, pid, tid, process, event = (facts.get(key) for key in _OF_THREAD)
+        track = _Track(
+            str(name or (UNLABELLED_THREAD if tid is None else f"Thread {tid}")),
+            str(pid or 0),
+            tid,
+            str(process) if process else None,
+            None if event is None else str(event),
+        )
+        rest = self._builder.label_set(label for label in labels if label.key not in _OF_THREAD)
+        return self._tracks.setdefault(track, len(self._tracks)), rest
+
+    def _threads(self) -> list[Thread]:
+        tracks, threads = list(self._tracks), []
+        has_several = len({measure for _, measure in self._tables}) > 1
+        for (number, measure), tables in self._tables.items():
+            name, pid, tid, process, event = tracks[number]
+            samples = Samples.concat(tables)
+            if samples.time is not None and (untimed := np.isnan(samples.time)).any():
+                samples = samples.replace(time=None)
+                if timed := int((~untimed).sum()):
+                    message = f"left out the times of {counted(timed, 'sample')}: others have none"
+                    self._notes.info("times-dropped", message, timed)
+            if not samples.labelled_count():
+                samples = samples.replace(labels=None)
+            if event is None and has_several:
+                event = measure.name
+            thread = Thread(name, samples.sorted_by_time(), pid, tid, str(tid) == pid, process)
+            threads.append(thread.replace(event=event or None))
+        return threads or [Thread(UNLABELLED_THREAD, Samples.of(0))]

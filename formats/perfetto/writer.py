@@ -1,0 +1,183 @@
+"""Write a Perfetto trace: one sequence of packets for each event's samples and markers."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from profedit.errors import OutputError
+from profedit.formats._json.json_columns import dumps
+from profedit.formats._shared.options import WriteOptions
+from profedit.formats._writing import fitting
+from profedit.formats._writing.repetition import MOST_ADDED_SAMPLES, as_plain_samples
+from profedit.formats.chrome.payloads import args_of
+from profedit.formats.chrome.trace_writer import numeric_ids
+from profedit.formats.perfetto import schema
+from profedit.formats.perfetto.interning import Interning
+from profedit.model import NONE, Phase, Profile, Samples, Thread
+from profedit.model.frame_views import frame_views
+from profedit.model.profile import Json
+from profedit.model.tables import MILLISECONDS_PER, SAMPLE_COUNT
+from profedit.model.timing import marker_events
+from profedit.notes import Notes
+
+_FORMAT = "a Perfetto trace"
+_INSTEAD = "write processed JSON instead"
+_ROWS_PER_CHUNK = 4096
+_UNITS = {name: number for number, name in schema.UNITS.items()}
+
+
+def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[bytes]:
+    tables = [thread.samples for thread in profile.threads if len(thread.samples)]
+    if any((table.weight < 0).any() for table in tables):
+        raise OutputError(f"{_FORMAT} cannot hold negative weights", _INSTEAD)
+    added = sum(float(table.weight.sum()) - len(table) for table in tables)
+    is_plain = added <= MOST_ADDED_SAMPLES and all(t.measure == SAMPLE_COUNT for t in tables)
+    if is_plain:
+        profile = as_plain_samples(profile, _FORMAT, notes)
+    else:
+        message = "wrote the weights as stack samples, which older versions of Perfetto pass over"
+        notes.info("weighted-samples", message)
+    return _Writer(profile, is_plain, notes).chunks()
+
+
+class _Writer:
+    def __init__(self, profile: Profile, is_plain: bool, notes: Notes) -> None:
+        self._profile, self._is_plain, self._notes = profile, is_plain, notes
+        self._trace, self._sequence, self._uuids = schema.Trace(), 1, count(1)
+        times = (
+            column
+            for t in profile.threads
+            for column in (t.samples.time, t.markers.start, t.markers.end)
+            if column is not None
+        )
+        # Timestamps have no sign.
+        self._origin = min((float(np.nanmin(time, initial=0)) for time in times), default=0)
+
+    def chunks(self) -> Iterator[bytes]:
+        profile, views = self._profile, frame_views(self._profile)
+        clocks = [{"id": schema.BOOTTIME, "timestamp": 0}]
+        if 0 < (epoch := (profile.start_time + self._origin) * 1e6) < 2**63:
+            clocks.append({"id": schema.REALTIME, "timestamp": round(epoch)})
+        self._add(clock_snapshot={"clocks": clocks, "primary": schema.BOOTTIME})
+        # The events of one thread share its id.
+        firsts = {
+            (t.pid, t.tid, t.name, 0 if t.event else row): t
+            for row, t in enumerate(profile.threads)
+        }
+        owners = dict(zip(firsts, numeric_ids(list(firsts.values()), 2**31), strict=True))
+        tracks = {key: self._describe(firsts[key], owner) for key, owner in owners.items()}
+        for event in dict.fromkeys(thread.event for thread in profile.threads):
+            self._sequence += 1
+            timebase = {"name": _clean(event)} if event else {}
+            self._add(flags=schema.STATE_CLEARED, defaults={"perf": {"timebase": timebase}})
+            interning = Interning(profile, views)
+            for row, thread in enumerate(profile.threads):
+                if thread.event == event:
+                    key = thread.pid, thread.tid, thread.name, 0 if event else row
+                    yield from self._samples(thread.samples, owners[key], interning)
+                    yield from self._markers(thread, tracks[key], interning)
+        yield self._flush()
+
+    def _add(self, flags: int | None = None, **fields: Any) -> Any:
+        if flags is None and self._sequence > 1:
+            flags = schema.NEEDS_STATE
+        return self._trace.packet.add(sequence=self._sequence, flags=flags, **fields)
+
+    def _flush(self) -> bytes:
+        trace, self._trace = self._trace, schema.Trace()
+        return bytes(trace.SerializeToString())
+
+    def _stamp(self, milliseconds: float) -> int:
+        if not (nanoseconds := (milliseconds - self._origin) * 1e6) < 2**63:
+            raise OutputError(f"a time is too large for {_FORMAT}", _INSTEAD)
+        return round(nanoseconds)
+
+    def _describe(self, thread: Thread, owner: Json) -> int:
+        if thread.process_name:
+            process = {"pid": owner["pid"], "name": _clean(thread.process_name)}
+            self._add(track={"uuid": 2**32 + owner["pid"], "process": process})
+        uuid = next(self._uuids)
+        self._add(track={"uuid": uuid, "thread": owner | {"name": _clean(thread.name)}})
+        return uuid
+
+    def _samples(self, samples: Samples, owner: Json, interning: Interning) -> Iterator[bytes]:
+        samples = samples.sorted_by_time()
+        times, weight = fitting.times(samples, self._profile.interval), samples.weight
+        name, unit = samples.measure
+        if unit in MILLISECONDS_PER and (weight % 1).any():
+            weight, unit = np.rint(weight * (MILLISECONDS_PER[unit] * 1e6)), "nanoseconds"
+        (whole,) = fitting.whole_weights([weight], _FORMAT, self._notes)
+        measure: Json = {"name": _clean(name)}
+        measure |= {"unit": _UNITS[unit]} if unit in _UNITS else {"unit_name": _clean(unit)}
+        for first in range(0, len(samples), _ROWS_PER_CHUNK):
+            rows = slice(first, first + _ROWS_PER_CHUNK)
+            interning.define(self._add().interned, samples.stack[rows])
+            columns = (column[rows].tolist() for column in (times, samples.stack, whole))
+            for time, stack, value in zip(*columns, strict=True):
+                sample: Json = {"callstack": stack + 1 or None}
+                if self._is_plain:
+                    self._add(timestamp=self._stamp(time), perf_sample=sample | owner)
+                else:
+                    sample |= {"task": owner, "measure": measure, "weight": value}
+                    self._add(timestamp=self._stamp(time), stack_sample=sample)
+            yield self._flush()
+
+    def _markers(self, thread: Thread, uuid: int, interning: Interning) -> Iterator[bytes]:
+        """The slices of a track must nest, so the others go to tracks below the thread's."""
+        profile, markers = self._profile, thread.markers
+        if len(markers):
+            interning.define(self._add().interned, markers.stack)
+        steps: list[tuple[float, int, int, Json]] = []
+        open_ends: list[float] = []
+        lanes: list[tuple[float, int]] = []
+        ordered = sorted(marker_events(thread), key=lambda event: (event.start, -event.end))
+        for row, start, end, payload, opening in ordered:
+            stack = max(markers.stack[row], markers.stack[row if opening is None else opening])
+            event: Json = {
+                "name": _clean(profile.strings[markers.name[row]]),
+                "categories": [_clean(profile.categories[max(markers.category[row], 0)].name)],
+                "arguments": [_argument(*pair) for pair in args_of(payload).items()],
+                "callstack": None if stack == NONE else int(stack) + 1,
+                "track": uuid,
+            }
+            if markers.phase[row] == Phase.INSTANT:
+                steps.append((start, 1, len(steps), event | {"type": schema.INSTANT}))
+                continue
+            end = max(start, end)
+            while open_ends and open_ends[-1] <= start:
+                open_ends.pop()
+            if math.isfinite(end - start) and (not open_ends or end <= open_ends[-1]):
+                open_ends.append(end)
+            else:
+                if lanes and lanes[0][0] <= start:
+                    event["track"] = heapq.heappop(lanes)[1]
+                else:
+                    event["track"] = next(self._uuids)
+                    self._add(track={"uuid": event["track"], "parent": uuid, "name": "Markers"})
+                heapq.heappush(lanes, (end, event["track"]))
+            steps.append((start, 1, len(steps), event | {"type": schema.BEGIN}))
+            ending = {"track": event["track"]} if math.isfinite(start) else event
+            steps.append((end, int(start == end), len(steps), ending | {"type": schema.END}))
+        for number, (time, _, _, step) in enumerate(sorted(steps), 1):
+            if math.isfinite(time):
+                self._add(timestamp=self._stamp(time), track_event=step)
+            if not number % _ROWS_PER_CHUNK:
+                yield self._flush()
+
+
+def _clean(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
+def _argument(name: str, value: Any) -> Json:
+    if isinstance(value, str):
+        return {"name": _clean(name), "text": _clean(value)}
+    if type(value) is int and abs(value) < 2**63:
+        return {"name": _clean(name), "signed": value}
+    return {"name": _clean(name), "json": dumps(value)}
