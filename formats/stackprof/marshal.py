@@ -53,7 +53,7 @@ class _Parser:
 
     def _pairs(self, depth: int) -> dict[str, Any]:
         pairs = ((self.value(depth), self.value(depth)) for _ in range(self._number()))
-        return {str(key): value for key, value in pairs if isinstance(key, str | int)}
+        return {str(key): value for key, value in pairs if type(key) in (str, int)}
 
     def value(self, depth: int, has_variables: bool = False) -> Any:
         if (depth := depth + 1) > _DEEPEST:

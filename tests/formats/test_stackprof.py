@@ -3,7 +3,7 @@ import shutil
 from collections import Counter
 
 import pytest
-from stress.runtime_specimens import stackprof
+from stress.runtime_specimens import marshalled, stackprof
 
 import profedit
 from profedit.errors import InputError
@@ -24,6 +24,11 @@ def test_without_raw_stacks_they_are_estimated():
     assert folded(profile) == {"<main>;draw": 2, "<main>": 1}
     assert any("estimate" in code for code in notes)
     assert 4 in profile.frames.line
+
+
+def test_keys_that_json_cannot_have_are_skipped():
+    data = b"\4\x08" + marshalled(stackprof()).replace(b"frames{\7", b"frames{\x08FF")
+    assert folded(load_text(data)[0]) == {"<main>;draw": 2, "<main>": 1}
 
 
 def test_raw_stacks_keep_times_and_lines():
