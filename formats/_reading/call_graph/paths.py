@@ -22,8 +22,8 @@ class Paths(NamedTuple):
     share: Floats
     """Of the function, for each measure."""
     first: Ints
-    """By function, as is `count`."""
-    count: Ints
+    """By function, as is the `number` of its paths."""
+    number: Ints
 
 
 def find_paths(costs: Costs, calls: Calls, spare: int) -> Paths:

@@ -16,9 +16,9 @@ _GOLDEN_RATIO = 0.6180339887498949
 
 def spread(costs: Costs, paths: Paths, spare: int) -> Pieces:
     is_whole = np.asarray((costs.weights == np.floor(costs.weights)).all(0))
-    lines = np.bincount(costs.function, minlength=len(paths.count))
+    lines = np.bincount(costs.function, minlength=len(paths.number))
     heavy = np.bincount(costs.function, importance(costs.weights), len(lines))
-    fits = (lines * paths.count <= 2 * (lines + paths.count) + 4 * spare * heavy)[costs.function]
+    fits = (lines * paths.number <= 2 * (lines + paths.number) + 4 * spare * heavy)[costs.function]
     pieces = [_on_every_path(costs, np.flatnonzero(fits), paths, is_whole)]
     others = np.flatnonzero(~fits)
     for rows in groups(costs.function[others]).values():
@@ -30,7 +30,7 @@ def spread(costs: Costs, paths: Paths, spare: int) -> Pieces:
 
 def _on_every_path(costs: Costs, rows: Ints, paths: Paths, is_whole: Mask) -> Pieces:
     function = costs.function[rows]
-    first, count = paths.first[function], paths.count[function]
+    first, count = paths.first[function], paths.number[function]
     nth, path = expanded(first, count)
     cost, starts = rows[nth], count.cumsum() - count
     # Rounding all costs at the same point would put every small one on the same path.
@@ -52,7 +52,7 @@ def _on_every_path(costs: Costs, rows: Ints, paths: Paths, is_whole: Mask) -> Pi
 def _path_by_path(costs: Costs, rows: Ints, paths: Paths, is_whole: Mask) -> Pieces:
     """One function's lines fill its paths in turn, so pieces number their sum, not product."""
     function = costs.function[rows[0]]
-    first, count = paths.first[function], paths.count[function]
+    first, count = paths.first[function], paths.number[function]
     own, reached = costs.weights[rows], paths.share[first : first + count].cumsum(0)
     line_ends = np.abs(own).cumsum(0)
     path_ends = reached / reached[-1] * line_ends[-1]
