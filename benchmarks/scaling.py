@@ -18,6 +18,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+import call_graph_inputs
 import numpy as np
 import runtime_inputs
 
@@ -41,6 +42,7 @@ READ = (
     "otlp",
     *runtime_inputs.WRITERS,
 )
+READ += tuple(call_graph_inputs.WRITERS)
 WRITTEN = ("processed", "pprof", "folded")
 PATHS = (*(f"read-{name}" for name in READ), "edit", *(f"write-{name}" for name in WRITTEN))
 LABELS = '[[labels]]\nname = "Sevens"\nfuncPrefixes = ["function_7"]\n'
@@ -75,6 +77,9 @@ def generate(scale: float, sample_scale: float = 1) -> Profile:
 
 def write_input(file: Path, path: str, scale: float, sample_scale: float = 1) -> None:
     if write := runtime_inputs.WRITERS.get(path.removeprefix("read-")):
+        write(file, scale)
+        return
+    if write := call_graph_inputs.WRITERS.get(path.removeprefix("read-")):
         write(file, scale)
         return
     profile = generate(scale, sample_scale)

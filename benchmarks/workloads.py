@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import call_graph_inputs
 import runtime_inputs
 import zstandard
 
@@ -56,6 +57,12 @@ class Bench(NamedTuple):
         return Comparison(
             "profiler-edit", ours, theirs, ("profedit.json.gz", "profiler-edit.json.gz")
         )
+
+
+def callgrind(bench: Bench) -> Comparison:
+    call_graph_inputs.callgrind(bench.folder / "callgrind.out", 10)
+    ours = [*bench.commands["profedit"], "-i", "callgrind.out", "-o", "profedit.json.gz"]
+    return Comparison("callgrind_annotate", ours, ["callgrind_annotate", "callgrind.out"])
 
 
 def gecko(bench: Bench) -> Comparison:
@@ -222,6 +229,7 @@ WORKLOADS: dict[str, tuple[str, Callable[[Bench], Comparison]]] = {
     "small": ("profiler-edit", small),
     "batch": ("profiler-edit", batch),
     "perf-script": ("profiler-edit", perf_script),
+    "callgrind": ("callgrind_annotate", callgrind),
     "perf-data": ("samply", perf_data),
     "jfr-10mb": ("jfr", jfr(10**7)),
     "jfr": ("jfr", jfr(10**8)),

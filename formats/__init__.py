@@ -13,7 +13,12 @@ from profedit.errors import InputError, UsageError, suggestion
 from profedit.formats._reading import detection, unread
 from profedit.formats._reading.signatures import has_keys, matches, starts_with
 from profedit.formats._reading.source import Source
-from profedit.formats._reading.text_detection import is_folded, is_perf_script
+from profedit.formats._reading.text_detection import (
+    is_austin,
+    is_callgrind,
+    is_folded,
+    is_perf_script,
+)
 from profedit.formats._shared.declaration import Companion, Format, Holds, Needs
 from profedit.formats.heaptrack import is_heaptrack
 from profedit.formats.jprof.layout import is_jprof, map_beside
@@ -67,6 +72,16 @@ FORMATS = (
     Format("speedscope", "speedscope JSON", "formats/speedscope.md", has_keys("shared", "profiles"),
            ".speedscope", ".speedscope", (".speedscope.json",), holds=_TRACKS | Holds.FRACTIONS,
            names_only=True),
+    Format("pstats", "Python's cProfile and profile", "formats/python.md", detection.is_pstats,
+           ".pstats.reader"),
+    Format("pyinstrument", "pyinstrument's session or JSON", "formats/python.md",
+           detection.is_pyinstrument, ".pyinstrument"),
+    Format("austin", "Austin's text", "formats/python.md", is_austin, ".austin.text"),
+    Format("mojo", "Austin's binary output", "formats/python.md",
+           starts_with(*(b"MOJ%c" % version for version in range(1, 9))), ".austin.mojo"),
+    Format("callgrind", "Callgrind, Cachegrind, Xdebug", "formats/callgrind.md", is_callgrind,
+           ".callgrind.reader", ".callgrind.writer", (".callgrind",),
+           holds=Holds.LINES | Holds.WEIGHTS),
     Format("dhat", "Valgrind DHAT heap profile", "formats/dhat.md",
            has_keys("dhatFileVersion"), ".dhat"),
     Format("chrome", "Chrome trace events", "formats/chrome.md", detection.is_chrome_trace,

@@ -66,3 +66,15 @@ def is_stackprof(source: Source) -> bool:
     if source.head.startswith(RUBY_HASH):
         return b":\x09mode" in source.head and b":\x0bframes" in source.read()
     return source.json_object().keys() >= {"mode", "frames", "samples"}
+
+
+def is_pstats(source: Source) -> bool:
+    """A marshalled dictionary, empty or with a tuple of three for its first key."""
+    opening, rest = source.head[:1], source.head[1:6]
+    is_keyed = rest.startswith((b")\3", b"\xa9\3", b"(\3\0\0\0", b"\xa8\3\0\0\0"))
+    return opening in (b"{", b"\xfb") and (is_keyed or rest == b"0")
+
+
+def is_pyinstrument(source: Source) -> bool:
+    keys = source.json_object().keys()
+    return "sample_count" in keys and not keys.isdisjoint(("frame_records", "root_frame"))

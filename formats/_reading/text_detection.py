@@ -8,6 +8,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from itertools import filterfalse, islice
 
+from profedit.formats._reading.signatures import matches
 from profedit.formats._reading.source import HEAD_SIZE, Source
 from profedit.formats._reading.text_lines import has_bare_return
 from profedit.formats.heaptrack import is_heaptrack
@@ -17,6 +18,8 @@ _WEIGHT = re.compile(rb"-?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _JSON_OR_MARKUP = re.compile(rb'\s*(?:[\[{][\s\[]*["{]|<[?!]|<(?:html|svg)\b)')
 _LINES_TRIED = 20
+is_austin = matches(rb"\s*(?:#[^\n]*\n\s*)*# austin: \d", b"# austin: ")
+is_callgrind = matches(rb"\s*(?:(?:#|[a-z]+:|==== )[^\n]*\n\s*)*events:", b"events:")
 
 
 def is_folded_filler(line: bytes) -> bool:
@@ -34,6 +37,8 @@ def folded_parts(line: bytes) -> tuple[bytes, float] | None:
 
 
 def is_perf_script(source: Source) -> bool:
+    if is_callgrind(source):
+        return False
     lines = list(islice(filterfalse(asides.is_message, _lines(source)), _LINES_TRIED))
     if not lines:
         return source.head.removeprefix(BOM_UTF8).startswith(syntax.BANNER)
@@ -65,6 +70,8 @@ def _is_full_perf_header(line: bytes) -> bool:
 
 
 def is_folded(source: Source) -> bool:
+    if is_austin(source) or is_callgrind(source):
+        return False
     lines = list(islice(_lines(source), _LINES_TRIED))
     if not lines or _JSON_OR_MARKUP.match(lines[0]) or is_heaptrack(source):
         return False

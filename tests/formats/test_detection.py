@@ -38,7 +38,9 @@ def test_each_profile_of_the_corpus_is_claimed_by_one_reader(folder):
     assert_claimed_once(filter(lambda path: path.is_file(), corpus(folder).iterdir()))
 
 
-@pytest.mark.parametrize("name", ["java.jfr.zst", "node.heapprofile.zst"])
+@pytest.mark.parametrize(
+    "name", ["python.pstats.zst", "native.callgrind.zst", "java.jfr.zst", "node.heapprofile.zst"]
+)
 def test_each_recording_of_a_runtime_is_claimed_by_one_reader(name):
     assert_claimed_once([corpus(f"profilers/{name}")])
 

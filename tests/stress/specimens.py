@@ -7,6 +7,7 @@ from functools import cache
 import zstandard
 from stress.native_specimens import native_specimens
 from stress.perfetto_specimen import perfetto_trace
+from stress.python_and_callgrind import python_and_callgrind
 from stress.runtime_specimens import runtime_specimens
 
 import profedit
@@ -261,6 +262,7 @@ def specimens():
     return found | {
         **runtime_specimens(),
         **native_specimens(),
+        **python_and_callgrind(),
         "perf-data": perf_data(perf_records(), [(2, build_id)]),
         "perf-data:zstd": perf_data(perf_record(81, zstandard.compress(perf_records()))),
         "perf-data:simpleperf": simpleperf_data(),

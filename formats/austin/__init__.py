@@ -1,0 +1,1 @@
+"""The text and the binary output of Austin, a sampler for Python."""

@@ -1,0 +1,192 @@
+"""Callgrind's lines, with the compression of names and positions undone."""
+
+from __future__ import annotations
+
+import re
+from array import array
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from itertools import count
+
+from profedit.errors import InputError
+from profedit.formats._reading.bad_lines import BadLines
+from profedit.formats._reading.text_lines import decoded, has_bare_return
+from profedit.model import NONE
+
+Function = tuple[bytes, bytes, bytes]
+"""Object, file and name."""
+_MOST_EVENTS = 100
+_NAME_KINDS = {
+    **dict.fromkeys((b"fl", b"fi", b"fe", b"cfi", b"cfl", b"jfi"), "file"),
+    **dict.fromkeys((b"fn", b"cfn", b"jfn"), "function"),
+    **dict.fromkeys((b"ob", b"cob"), "object"),
+}
+_STARTS_OF_COSTS = frozenset(b"0123456789+-*")
+_PLUS, _MINUS, _SAME = b"+-*"
+_COMPRESSED = re.compile(rb"\((\d+)\)\s*(.*)")
+_HEADER = re.compile(rb"(\w+):\s*(.*)")
+
+
+class _BadLineError(Exception):
+    pass
+
+
+@dataclass
+class Part:
+    """The cost lines under one header."""
+
+    events: list[str]
+    links: array[int] = field(default_factory=lambda: array("q"))
+    """Three for each line: its function, its site, and the callee or NONE."""
+    costs: array[float] = field(default_factory=lambda: array("d"))
+    """For each line, one for each event and then the number of calls."""
+
+
+class Parser:
+    def __init__(self, bad: BadLines) -> None:
+        self.functions: dict[Function, int] = defaultdict(count().__next__)
+        self.sites: dict[tuple[int, int, int], int] = defaultdict(count().__next__)
+        """By function, address and line. Code from another file is a function of its own here."""
+        self.parts: dict[tuple[str, str], list[Part]] = defaultdict(list)
+        """By process and thread."""
+        self.header: dict[str, str] = {}
+        self.events: dict[str, None] = {}
+        self.stated: dict[str, Counter[str]] = defaultdict(Counter)
+        """The sums of the `totals` and of the `summary` lines, by event."""
+        self.line_count = self.jumps = 0
+        self._bad = bad
+        self._names: dict[tuple[str, bytes], bytes] = {}
+        self._current: dict[bytes, bytes] = {}
+        self._function = self._code = self._callee = NONE
+        self._calls = 0.0
+        self._part: Part | None = None
+        self._position, self._address_at, self._line_at = [0, 0], -1, 0
+        """A last cell, always 0, stands for what the file does not give."""
+        self._previous: list[int] = []
+        self._has_relative_costs = False
+
+    @property
+    def awaits_cost(self) -> bool:
+        return self._callee != NONE
+
+    def feed(self, lines: list[bytes]) -> None:
+        for number, line in enumerate(lines, self.line_count + 1):
+            try:
+                if line[0] in _STARTS_OF_COSTS:
+                    self._add_cost(line.split())
+                else:
+                    self._add_other(line.strip())
+            except _BadLineError as error:
+                self._bad.add(number, line, str(error))
+                if line[0] in _STARTS_OF_COSTS:
+                    self._callee, self._calls = NONE, 0
+        self.line_count += len(lines)
+
+    def _add_cost(self, words: list[bytes]) -> None:
+        part, position = self._part or self._new_part(), self._position
+        width = len(position) - 1
+        if not 0 <= (missing := len(part.events) + width - len(words)) <= len(part.events):
+            raise _BadLineError("does not fit the `positions` and `events` lines")
+        if self._function == NONE:
+            raise _BadLineError("comes before any fn= line")
+        for at in range(width):
+            if (sign := (word := words[at])[0]) != _SAME:
+                position[at] = _number(word) + (position[at] if sign in (_PLUS, _MINUS) else 0)
+        del words[:width]
+        if not words and self._callee == NONE:
+            return
+        is_plain = b"".join(words).isdigit() and max(map(len, words)) < 20
+        self._previous = costs = list(map(int, words)) if is_plain else self._unusual_costs(words)
+        part.costs.extend(costs)
+        part.costs.extend([*[0] * missing, self._calls])
+        site = self.sites[self._code, position[self._address_at], position[self._line_at]]
+        part.links.extend((self._function, site, self._callee))
+        self._callee, self._calls = NONE, 0
+
+    def _unusual_costs(self, words: list[bytes]) -> list[int]:
+        """A minus means less than nothing, unless the file compresses costs as it does lines."""
+        self._has_relative_costs |= any(word[0] in (_PLUS, _SAME) for word in words)
+        costs = [0 if word in (b".", b"*") else _number(word) for word in words]
+        for at, (word, before) in enumerate(zip(words, self._previous, strict=False)):
+            if self._has_relative_costs and word[0] in (_PLUS, _MINUS, _SAME):
+                costs[at] += before
+        return costs
+
+    def _new_part(self) -> Part:
+        if not (events := self.header.get("events", "").split()):
+            raise _BadLineError("comes before any `events` line")
+        self._part = Part(events)
+        self.parts[self.header.get("pid", "0"), self.header.get("thread", "")].append(self._part)
+        return self._part
+
+    def _add_other(self, line: bytes) -> None:
+        key, equals, value = line.partition(b"=")
+        if has_bare_return(line):
+            raise _BadLineError
+        if equals and key in _NAME_KINDS:
+            self._set_name(key, value.lstrip())
+        elif key == b"calls":
+            self._start_call(value.split())
+        elif key in (b"jump", b"jcnd"):
+            self.jumps += 1
+        elif header := _HEADER.fullmatch(line):
+            self._set_header(decoded(header[1]), decoded(header[2]))
+        elif line and line[0] in _STARTS_OF_COSTS:
+            self._add_cost(line.split())
+        elif line and not line.startswith((b"#", b"==== NEW PROFILING FILE")):
+            raise _BadLineError("is not a line of callgrind's format")
+
+    def _set_name(self, key: bytes, name: bytes) -> None:
+        if short := _COMPRESSED.match(name):
+            if short[2]:
+                name = self._names[_NAME_KINDS[key], short[1]] = short[2]
+            elif not (name := self._names.get((_NAME_KINDS[key], short[1]), b"")):
+                raise _BadLineError("uses a number that no name was given")
+        current = self._current
+        current[{b"fe": b"fi", b"cfl": b"cfi"}.get(key, key)] = name
+        if key in (b"fl", b"fn"):
+            current[b"fi"] = current.get(b"fl", b"")
+        if key in (b"fl", b"fn", b"fi", b"fe") and b"fn" in current:
+            self._code = self.functions[current.get(b"ob", b""), current[b"fi"], current[b"fn"]]
+            if key == b"fn":
+                self._function = self._code
+
+    def _start_call(self, words: list[bytes]) -> None:
+        current = self._current
+        if not words or b"cfn" not in current:
+            raise _BadLineError("lacks a count, or a cfn= line before it")
+        self._calls = _number(words[0])
+        binary = current.pop(b"cob", b"") or current.get(b"ob", b"")
+        file = current.pop(b"cfi", b"") or current.get(b"fi", b"")
+        self._callee = self.functions[binary, file, current[b"cfn"]]
+
+    def _set_header(self, key: str, value: str) -> None:
+        words = value.split()
+        if key in ("totals", "summary"):
+            amounts = [0 if word == "." else _number(word.encode()) for word in words]
+            events = self.header.get("events", "").split()
+            self.stated[key].update(dict(zip(events, amounts, strict=False)))
+        elif key == "positions":
+            if not 0 < len(words) <= 3 or set(words) - {"instr", "bb", "line"}:
+                raise _BadLineError("names other positions than instr, bb and line")
+            self._position = [0] * (len(words) + 1)
+            self._address_at = words.index("instr") if "instr" in words else -1
+            self._line_at = words.index("line") if "line" in words else -1
+        elif key == "events":
+            self.events |= dict.fromkeys(words)
+            if max(len(words), len(self.events)) > _MOST_EVENTS:
+                raise InputError(f"it has more than {_MOST_EVENTS} events", "record fewer")
+            if len(set(words)) < len(words):
+                raise _BadLineError("names an event twice")
+        if key in ("pid", "thread", "events") and value != self.header.get(key):
+            self._part = None
+        self.header[key] = value
+
+
+def _number(word: bytes) -> int:
+    try:
+        if abs(number := int(word, 16 if b"x" in word else 10)) < 2**64:
+            return number
+    except ValueError:
+        pass
+    raise _BadLineError("has something else where a number of up to 64 bits belongs")

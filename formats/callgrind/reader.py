@@ -1,0 +1,160 @@
+"""Read callgrind's format: costs by line, and the calls between functions."""
+
+from __future__ import annotations
+
+from functools import cache
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from profedit.errors import InputError
+from profedit.formats._reading.bad_lines import BadLines
+from profedit.formats._reading.call_graph import ESTIMATED_STACKS, Calls, Costs, estimated_samples
+from profedit.formats._reading.call_graph.graph import sums_by
+from profedit.formats._reading.source import Source
+from profedit.formats._reading.text_lines import Lines, decoded, report_cut
+from profedit.formats._shared.options import ReadOptions
+from profedit.formats.callgrind.events import measure_of
+from profedit.formats.callgrind.parsing import Parser, Part
+from profedit.model import NO_ADDRESS, NONE, Builder, Library, Measure, Profile, Thread
+from profedit.model.columns import Floats, Ints
+from profedit.model.tables import Frames
+from profedit.model.validation import DAMAGED
+from profedit.notes import Notes, counted
+
+_CALLS = Measure("calls", "count")
+_UNKNOWN = (b"", b"???")
+_SLACK = 0.02
+"""So much of a function's total may be missing from the calls to it, without its being a root."""
+
+
+def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
+    parser, builder = _parsed(source, options, notes), Builder()
+    creator, command = parser.header.get("creator", ""), parser.header.get("cmd", "")
+    events = list(parser.events)
+    scaled = [measure_of(event, creator) for event in events]
+    measures, factors = [pair[0] for pair in scaled], np.array([*(pair[1] for pair in scaled), 1])
+    if len(set(measures)) < len(measures):
+        raise InputError("two of its events have one name and unit", "rename one")
+    tracks = {key: _summed(parts, events) for key, parts in parser.parts.items()}
+    has_calls = any((links[:, 2] != NONE).any() for links, _ in tracks.values())
+    if has_calls and _CALLS not in measures and creator != "profedit":  # ours has no real counts
+        measures.append(_CALLS)
+    own = sum((w[links[:, 2] == NONE].sum(0) for links, w in tracks.values()), 0 * factors)
+    _check_totals(parser, dict(zip(events, own.tolist(), strict=False)), notes)
+    entries = np.array([parser.sites[n, 0, 0] for n in range(len(parser.functions))], np.int64)
+    _add_frames(builder, parser)
+    threads = []
+    for (pid, tid), (links, weights) in tracks.items():
+        graph = _graph(links, (weights * factors)[:, : len(measures)], entries, len(events))
+        samples = estimated_samples(builder, measures, *graph)
+        name, is_main = f"Thread {tid or 1}", tid in ("", "1")
+        number = int(tid) if tid.isdecimal() and len(tid) < 16 else tid or None
+        threads.append(Thread(name, samples, pid=pid, tid=number, is_main=is_main))
+    meta = {ESTIMATED_STACKS: True} if has_calls else {}
+    return builder.finish(threads, name=command, meta=meta)
+
+
+def _parsed(source: Source, options: ReadOptions, notes: Notes) -> Parser:
+    bad = BadLines(options, "mend the line")
+    parser, lines = Parser(bad), Lines(source.chunks(), may_be_packed=True)
+    for block in lines.blocks():
+        lines.expect(len(block))
+        parser.feed(block)
+    last = lines.unterminated
+    if last and (b"\r" in last or last.startswith((b"totals", b"summary")) or not _is_open(parser)):
+        parser.feed([last])
+    if _is_open(parser) or parser.awaits_cost:
+        report_cut(parser.line_count + 1, notes)
+    if not parser.events:
+        raise InputError("it has no `events` line", DAMAGED)
+    bad.report(notes)
+    if parser.jumps:
+        notes.info("jumps-dropped", f"left out {counted(parser.jumps, 'jump')}", parser.jumps)
+    return parser
+
+
+def _is_open(parser: Parser) -> bool:
+    """Whether the line with which its producer ends a file is still to come."""
+    creator = parser.header.get("creator", "")
+    if creator.startswith(("callgrind-", "profedit")):
+        return "totals" not in parser.stated
+    is_cachegrind = not creator and " cache:" in parser.header.get("desc", "")
+    return is_cachegrind and "summary" not in parser.stated
+
+
+def _check_totals(parser: Parser, found: dict[str, float], notes: Notes) -> None:
+    """Callgrind's `summary` may count more than its lines do, and Xdebug's is no sum."""
+    key = "totals" if "creator" in parser.header else "summary"
+    for event, stated in parser.stated.get(key, {}).items():
+        if abs(found.get(event, 0) - stated) > 1e-12 * abs(stated):
+            message = f"the file states {stated:,} of {event}, but its lines add up to"
+            notes.warn("totals-differ", f"{message} {found.get(event, 0):,.0f}")
+            return
+    if parser.header.get("creator", "").startswith("callgrind-") and not _is_open(parser):
+        event = next(iter(found))
+        if (beyond := parser.stated["summary"][event] - found[event]) > 0:
+            message = f"the file's summary has {beyond:,.0f} more of {event} than its functions do"
+            notes.info("cost-without-place", message, beyond)
+
+
+def _summed(parts: list[Part], events: list[str]) -> tuple[Ints, Floats]:
+    """The distinct links, and their costs with the number of calls last."""
+    links = np.concatenate([np.asarray(part.links) for part in parts]).reshape(-1, 3)
+    weights, start = np.zeros((len(links), len(events) + 1)), 0
+    for part in parts:
+        costs = np.asarray(part.costs).reshape(-1, len(part.events) + 1)
+        weights[start : start + len(costs), [*map(events.index, part.events), -1]] = costs
+        start += len(costs)
+    site = np.unique(links[:, 0] << 32 | links[:, 1], return_inverse=True)[1]
+    _, first, row = np.unique(site << 32 | links[:, 2] + 1, return_index=True, return_inverse=True)
+    return links[first], sums_by(row, weights, len(first))
+
+
+def _graph(links: Ints, weights: Floats, entries: Ints, events: int) -> tuple[Costs, Calls]:
+    """Functions are numbered afresh, so that a small thread costs little in a large file."""
+    is_call = links[:, 2] != NONE
+    used, numbers = np.unique(np.append(links[:, 0], links[is_call, 2]), return_inverse=True)
+    function, callee, site = numbers[: len(links)], numbers[len(links) :], links[:, 1]
+    incoming = sums_by(callee, weights[is_call], len(used))
+    total = sums_by(function, weights, len(used))
+    roots = np.flatnonzero(total[:, 0] - incoming[:, 0] > _SLACK * np.abs(total[:, 0]))
+    as_root = (total - incoming)[roots].clip(0)
+    as_root[:, events:] = incoming[:, :events] = 0  # what stays of `incoming` is the calls' count
+    nobody = np.full(len(roots), NONE)
+    costs = Costs(
+        np.append(function[~is_call], np.arange(len(used))),
+        np.append(site[~is_call], entries[used]),
+        np.vstack([weights[~is_call], incoming]),
+    )
+    return costs, Calls(
+        np.append(function[is_call], nobody),
+        np.append(site[is_call], nobody),
+        np.append(callee, roots),
+        np.vstack([weights[is_call], as_root]),
+    )
+
+
+def _add_frames(builder: Builder, parser: Parser) -> None:
+    """One for each site, in their order."""
+
+    @cache
+    def library_of(binary: bytes) -> tuple[int, int]:
+        if binary in _UNKNOWN:
+            return NONE, NONE
+        name = PurePosixPath(path := decoded(binary)).name
+        row = builder.library(Library(name, path, name, path, addresses="virtual"))
+        return row, builder.library_resource(row)
+
+    source_of = cache(lambda file: NONE if file in _UNKNOWN else builder.source(decoded(file)))
+    rows = []
+    for binary, file, name in parser.functions:
+        library, resource = library_of(binary)
+        rows.append(
+            (builder.func(decoded(name), resource=resource, source=source_of(file)), library)
+        )
+    func, libraries = np.array(rows, np.int64).reshape(-1, 2)[[site[0] for site in parser.sites]].T
+    address = np.array([a if 0 < a < 2**64 else NO_ADDRESS for _, a, _ in parser.sites], np.uint64)
+    line = [line if 0 < line < 2**31 else NONE for _, _, line in parser.sites]
+    frames = Frames.of(len(func), func=func, library=libraries, address=address, line=line)
+    builder.frames.extend(frames)

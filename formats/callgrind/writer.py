@@ -1,0 +1,95 @@
+"""Write callgrind's format for KCachegrind: all threads' costs by line, and their calls."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+
+from profedit.formats._reading.text_lines import Names
+from profedit.formats._shared.options import WriteOptions
+from profedit.formats._writing.fitting import whole_weights
+from profedit.formats._writing.losses import also_lost
+from profedit.formats.callgrind.events import event_of
+from profedit.model import NONE, Measure, Profile
+from profedit.model.calltree import subtree_sums
+from profedit.model.columns import Floats, Ints
+from profedit.model.frame_views import frame_views
+from profedit.model.tables import MILLISECONDS_PER, SAMPLE_COUNT
+from profedit.notes import Notes
+
+_UNKNOWN = "???"
+_NO_STACK = (_UNKNOWN, _UNKNOWN, "[no stack]")
+
+
+def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[bytes]:
+    events, own = _own_costs(profile, notes)
+    functions: dict[tuple[str, str, str], int] = defaultdict(count().__next__)
+    sites = [
+        (functions[binary or _UNKNOWN, view.file or _UNKNOWN, view.name], max(view.line or 0, 0))
+        for view in frame_views(profile)
+        for binary in [view.library.path or view.library.name if view.library else view.resource]
+    ]
+    # A last row, which is where NONE points, stands for the samples without a stack.
+    site = np.array([*sites, (functions[_NO_STACK], 0)])[np.append(profile.stacks.frame, NONE)]
+    parent = np.append(profile.stacks.parent, NONE)
+    tree = np.append(NONE, parent + 1)
+    total = np.stack([subtree_sums(tree, np.append(0.0, column))[1:] for column in own.T], 1)
+    called = np.flatnonzero(parent != NONE)
+    own_links = np.column_stack([site, np.full(len(site), NONE)])
+    links = np.vstack([own_links, np.column_stack([site[parent[called]], site[called, 0]])])
+    costs = np.vstack([own, total[called].astype(np.int64)])
+    links, row = np.unique(links[costs.any(1)], axis=0, return_inverse=True)
+    sums = np.zeros((len(links), len(events)), np.int64)
+    np.add.at(sums, row.ravel(), costs[costs.any(1)])
+
+    names, totals = Names(), " ".join(map(str, own.sum(0).tolist()))
+    command = f"cmd: {names.fit(profile.name)}\n" if profile.name else ""
+    yield f"# callgrind format\nversion: 1\ncreator: profedit\n{command}".encode()
+    yield f"positions: line\nevents: {' '.join(events)}\nsummary: {totals}\n".encode()
+    yield "".join(_body(list(functions), links, sums, names)).encode()
+    yield f"\ntotals: {totals}\n".encode()
+    also_lost(notes, *names.losses())
+
+
+def _own_costs(profile: Profile, notes: Notes) -> tuple[list[str], Ints]:
+    """The events, and a row for each stack. Times with fractions become nanoseconds."""
+    size = len(profile.stacks) + 1
+    columns: dict[Measure, Floats] = defaultdict(lambda: np.zeros(size))
+    for samples in (thread.samples for thread in profile.threads if len(thread.samples)):
+        for measure, weight in samples.weights.items():
+            key = next(iter(columns), measure) if measure == samples.measure else measure
+            columns[key] += np.bincount(samples.stack % size, weight, size)
+    events: dict[str, Floats] = {}
+    for measure, column in (columns or {SAMPLE_COUNT: np.zeros(size)}).items():
+        if measure.unit in MILLISECONDS_PER and (column % 1).any():
+            column = np.rint(column * (MILLISECONDS_PER[measure.unit] * 1e6))
+            measure = measure._replace(unit="nanoseconds")
+        while event_of(measure) in events:
+            measure = measure._replace(name=f"{measure.name}_")
+        events[event_of(measure)] = column
+    whole = [whole_weights([column], "callgrind", notes)[0] for column in events.values()]
+    return list(events), np.stack(whole, 1)
+
+
+def _body(
+    functions: list[tuple[str, str, str]], links: Ints, costs: Ints, names: Names
+) -> Iterator[str]:
+    numbers: dict[tuple[int, str], int] = {}
+
+    def naming(function: int, *keys: str) -> Iterator[str]:
+        for kind, (key, name) in enumerate(zip(keys, functions[function], strict=True)):
+            spelled = "" if (kind, name) in numbers else f" {names.fit(name)}"
+            yield f"{key}=({numbers.setdefault((kind, name), len(numbers) + 1)}){spelled}\n"
+
+    current = NONE
+    for (function, line, callee), amounts in zip(links.tolist(), costs.tolist(), strict=True):
+        if function != current:
+            yield "\n"
+            yield from naming(current := function, "ob", "fl", "fn")
+        if callee != NONE:
+            yield from naming(callee, "cob", "cfi", "cfn")
+            yield "calls=1 0\n"  # samples count no calls, and with 0 the cost would be the caller's
+        yield f"{line} {' '.join(map(str, amounts))}\n"
