@@ -24,7 +24,7 @@ from support.native import (
 )
 
 HOLD_EVENTS = sorted(
-    set(formats.READABLE) & set(formats.WRITABLE) - {"folded", "cpuprofile", "pprof"}
+    set(formats.READABLE) & set(formats.WRITABLE) - {"folded", "cpuprofile", "pprof", "callgrind"}
 )
 HOLD_ADDRESSES = [
     "processed",

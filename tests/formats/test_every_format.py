@@ -35,7 +35,7 @@ NAMES = st.sampled_from(
 WHOLE, FRACTIONAL = st.integers(1, 9), st.sampled_from([0.25, 1, 2.5, 7.75])
 READ_BACK = [name for name in formats.WRITABLE if name in formats.READABLE]
 HOLD_FRACTIONS = {"processed", "jslb", "folded", "speedscope"}
-HOLD_THREADS = set(formats.WRITABLE) - {"folded", "cpuprofile", "pprof"}
+HOLD_THREADS = set(formats.WRITABLE) - {"folded", "cpuprofile", "pprof", "callgrind"}
 
 
 @st.composite

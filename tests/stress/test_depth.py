@@ -80,7 +80,9 @@ def test_edit(name, tmp_path, monkeypatch):
 @pytest.mark.parametrize("format", formats.WRITABLE)
 def test_writer(format, tmp_path):
     profedit.save(deep(), path := tmp_path / "out", format=format, notes=profedit.Notes())
-    if format in formats.READABLE:
+    if format == "callgrind":  # it has calls, in which recursion is folded
+        assert profedit.load(path).threads[0].samples.weight.sum() == 2
+    elif format in formats.READABLE:
         assert depth_of(profedit.load(path, notes=profedit.Notes())) == DEPTH
     else:
         assert path.read_text().rstrip().endswith(f"</{format}>")
