@@ -62,7 +62,8 @@ class Bench(NamedTuple):
 def callgrind(bench: Bench) -> Comparison:
     call_graph_inputs.callgrind(bench.folder / "callgrind.out", 10)
     ours = [*bench.commands["profedit"], "-i", "callgrind.out", "-o", "profedit.json.gz"]
-    return Comparison("callgrind_annotate", ours, ["callgrind_annotate", "callgrind.out"])
+    theirs = [*bench.commands["callgrind_annotate"], "callgrind.out"]
+    return Comparison("callgrind_annotate", ours, theirs)
 
 
 def gecko(bench: Bench) -> Comparison:

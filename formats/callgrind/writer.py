@@ -51,6 +51,8 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
     yield f"positions: line\nevents: {' '.join(events)}\nsummary: {totals}\n".encode()
     yield "".join(_body(list(functions), links, sums, names)).encode()
     yield f"\ntotals: {totals}\n".encode()
+    if (parent[parent[called]] != NONE).any():
+        also_lost(notes, "stacks beyond each caller and callee")
     also_lost(notes, *names.losses())
 
 

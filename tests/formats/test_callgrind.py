@@ -105,6 +105,7 @@ def test_a_bad_line_is_named_or_skipped(line):
 def test_written_calls_have_their_totals(tmp_path):
     profile = load_text("main;a;(1) c 3\nmain;b;(1) c 4\nmain 2\n")[0]
     profedit.save(profile, path := tmp_path / "out.callgrind")
+    assert "stacks beyond each caller" in saved_text(profile, "callgrind")[1]
     expected = {"???:main": 9, "???:a": 3, "???:b": 4, "???:(1) c": 7}
     assert annotated(path, "--inclusive=yes") == expected
     assert saved_text(profedit.load(path), "folded")[0] == saved_text(profile, "folded")[0]

@@ -34,6 +34,7 @@ NAMES = st.sampled_from(
 )
 WHOLE, FRACTIONAL = st.integers(1, 9), st.sampled_from([0.25, 1, 2.5, 7.75])
 READ_BACK = [name for name in formats.WRITABLE if name in formats.READABLE]
+HOLD_STACKS = [name for name in READ_BACK if name != "callgrind"]
 HOLD_FRACTIONS = {"processed", "jslb", "folded", "speedscope"}
 HOLD_THREADS = set(formats.WRITABLE) - {"folded", "cpuprofile", "pprof", "callgrind"}
 
@@ -73,7 +74,7 @@ def expected_stacks(profile, format, notes):
     return dict(stacks)
 
 
-@pytest.mark.parametrize("format", READ_BACK)
+@pytest.mark.parametrize("format", HOLD_STACKS)
 @given(profiles(WHOLE))
 def test_stacks_and_counts_come_back(format, profile):
     again, notes = there_and_back(profile, format)
@@ -84,7 +85,7 @@ def test_stacks_and_counts_come_back(format, profile):
         assert totals[0] == totals[1]
 
 
-@pytest.mark.parametrize("format", READ_BACK)
+@pytest.mark.parametrize("format", HOLD_STACKS)
 @given(profiles(FRACTIONAL))
 def test_fractions_come_back_or_a_warning_says_that_they_did_not(format, profile):
     again, notes = there_and_back(profile, format)
