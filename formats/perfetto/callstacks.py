@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from array import array
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from profedit.formats._shared.protobuf_schema import text
 from profedit.formats.perfetto import schema
 from profedit.formats.perfetto.sequences import Sequence
 from profedit.model import NO_ADDRESS, NONE, Builder, Library
+from profedit.model.chains import add_chains
 from profedit.model.columns import Ints
 from profedit.model.demangle import demangle
 from profedit.model.libraries import elf_library
@@ -43,7 +45,7 @@ class Callstacks:
 
     def interned(self, sequence: Sequence, iid: int) -> int:
         if iid not in sequence.stacks:
-            frames = sequence.entry("callstacks", iid).frames
+            frames = sequence.entry("callstacks", iid)
             sequence.stacks[iid] = self._number(tuple(self._frame(sequence, f) for f in frames))
         return sequence.stacks[iid]
 
@@ -69,7 +71,7 @@ class Callstacks:
 
     def rows(self, builder: Builder) -> Ints:
         """The last one is for NONE."""
-        frames = list(self._frames)
+        frames, is_inlined = list(self._frames), [frame.is_inlined for frame in self._frames]
 
         @cache
         def built(number: int, depth: int) -> list[int]:
@@ -77,14 +79,17 @@ class Callstacks:
             lines = frame.library and self._symbols.get((_key(frame.library), frame.address))
             return [_build(builder, frame, f, depth + n) for n, f in enumerate(lines or [frame])]
 
-        rows = []
+        chains, lengths = array("i"), []
         for stack in self._stacks:
-            row, depth = NONE, 0
+            depth = 0
+            own: list[int] = []
             for number in stack:
-                depth = depth + 1 if frames[number].is_inlined else 0
-                row = builder.stack(built(number, depth), row)
-            rows.append(row)
-        return np.array([*rows, NONE], np.int32)
+                depth = depth + 1 if is_inlined[number] else 0
+                own += built(number, depth)
+            chains.fromlist(own[::-1])
+            lengths.append(len(own))
+        length = np.array([*lengths, 0], np.int64)
+        return add_chains(builder, np.asarray(chains), length.cumsum() - length, length)
 
     def _number(self, frames: tuple[int, ...]) -> int:
         if (number := self._numbers.setdefault(frames, len(self._stacks))) == len(self._stacks):
@@ -95,7 +100,7 @@ class Callstacks:
         return self._frames.setdefault(frame, len(self._frames))
 
     def _frame(self, sequence: Sequence, iid: int) -> int:
-        if ~iid not in sequence.stacks:  # frames share the cache, under negative keys
+        if iid not in sequence.frames:
             frame = sequence.entry("frames", iid)
             library = _mapped(sequence, frame.mapping) if frame.HasField("mapping") else None
             is_kernel = library is not None and library.name == "kernel"
@@ -108,8 +113,8 @@ class Callstacks:
                 schema.KERNEL_FRAME if is_kernel else frame.kind,
                 frame.kind_name == schema.INLINED_FRAME,
             )
-            sequence.stacks[~iid] = self._add(described)
-        return sequence.stacks[~iid]
+            sequence.frames[iid] = self._add(described)
+        return sequence.frames[iid]
 
 
 def _of_line(line: Any) -> _Frame:

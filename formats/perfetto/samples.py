@@ -75,9 +75,7 @@ class Sampled:
 
     def add_weighted(self, sequence: Sequence, sample: Any, time: int) -> None:
         task = sequence.entry("tasks", sample.task_iid) if sample.task_iid else sample.task
-        iid = sample.measure_iid
-        described = [sequence.entry("measures", iid) if iid else sample.measure, *sample.followers]
-        described += [sequence.entry("measures", iid) for iid in sample.follower_iids]
+        described = _descriptions(sequence, sample)
         values = [sample.weight if sample.HasField("weight") else 1, *sample.follower_weights]
         weights: dict[Measure, float] = {}
         if described[0].name:
@@ -143,6 +141,7 @@ class Sampled:
         for (_, pid, name, _), row in self._heaps.items():
             self._rows[pid, pid, name, _HEAP].extend((np.nan, *row))
         tracks: dict[tuple[tuple[str, str], str], Samples] = {}
+        has_events = any(event for _, _, event, _ in self._rows)
         for (pid, tid, event, measures), cells in self._rows.items():
             time, stack, cpu, *weights = np.asarray(cells).reshape(-1, 3 + len(measures)).T.copy()
             cpus, which = np.unique(cpu.astype(int), return_inverse=True)
@@ -154,12 +153,22 @@ class Sampled:
                 weights=dict(zip(measures, weights, strict=True)),
                 labels=np.array(sets, np.int32)[which] if cpus[-1] != NONE else None,
             )
-            key = (str(pid), str(tid)), event
+            key = (str(pid), str(tid)), event or ("samples" if has_events else "")
             while key in tracks and tracks[key].measure != table.measure:
                 key = key[0], f"{key[1]} {table.measure.name}".strip()
             table = Samples.concat([tracks[key], table]) if key in tracks else table
             tracks[key] = table.sorted_by_time()
         return tracks
+
+
+def _descriptions(sequence: Sequence, sample: Any) -> list[Any]:
+    """Of a stack sample's weights: its own, interned ones, or else those of its sequence."""
+    usual = sequence.defaults.stack_samples
+    first = sample.measure if sample.HasField("measure") else usual.measure
+    if sample.measure_iid:
+        first = sequence.entry("measures", sample.measure_iid)
+    interned = [sequence.entry("measures", iid) for iid in sample.follower_iids]
+    return [first, *(sample.followers or interned or usual.followers)]
 
 
 def _event_name(event: Any) -> str:

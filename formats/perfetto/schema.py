@@ -20,7 +20,8 @@ TreeThread: tid=1 int32, name=2 string, pid=3 int32
 Snapshot: clocks=1 repeated Clock, primary=2 int32
 Clock: id=1 uint32, timestamp=2 uint64, is_incremental=3 bool, unit=4 uint64
 Defaults: events=11 EventDefaults, perf=12 PerfDefaults, clock=58 uint32,
-  stack_samples=100 bytes
+  stack_samples=100 StackDefaults
+StackDefaults: measure=2 Measure, followers=3 repeated Measure
 EventDefaults: track=11 uint64
 PerfDefaults: timebase=1 Timebase, followers=4 repeated Follower
 Timebase: period=1 uint64, frequency=2 uint64, tracepoint=3 Tracepoint, counter=4 int32,

@@ -64,6 +64,8 @@ class Sequence:
         self.is_whole = True
         self.defaults = schema.Packet().defaults
         self.stacks: dict[int, int] = {}
+        self.frames: dict[int, int] = {}
+        """For both, the numbers that the ids stand for in the whole trace."""
         self._interned: dict[str, dict[int, Any]] = defaultdict(dict)
 
     def intern(self, table: str, entries: Any) -> None:
@@ -71,7 +73,8 @@ class Sequence:
         for entry in entries:
             if entry.iid in known:
                 self.stacks.clear()
-            known[entry.iid] = entry
+                self.frames.clear()
+            known[entry.iid] = tuple(entry.frames[:]) if table == "callstacks" else entry
 
     def entry(self, table: str, iid: int) -> Any:
         if (found := self._interned[table].get(iid)) is None:

@@ -68,6 +68,15 @@ def test_chrome_s_samples_move_to_the_clock_of_the_trace(load):
     assert list(profile.threads[0].samples.time) == [106, 108]
 
 
+def test_stack_samples_take_their_measure_from_the_defaults_and_stay_apart_from_others(load):
+    usual = {"primary_descriptor": {"name": "space", "unit": "UNIT_BYTES", "unit_multiplier": 8}}
+    state = code() | {"trace_packet_defaults": {"stack_sample_defaults": usual}}
+    sample = {"timestamp": 1, "stack_sample": {"callstack_iid": 2, "primary_weight": 5}}
+    threads = load(state, sample, *STREAMED)[0].threads
+    found = {(t.event, t.samples.measure.unit, t.samples.weight.sum()) for t in threads}
+    assert found == {("space", "bytes", 40), ("samples", "count", 2)}
+
+
 def test_appended_symbols_name_addresses(load):
     state = code()
     state["interned_data"]["build_ids"][0]["str"] = b"B" * 33
