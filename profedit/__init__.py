@@ -10,7 +10,11 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from profedit import edits
+    from profedit.analysis.call_tree import tree
     from profedit.analysis.comparison.results import Comparison
+    from profedit.analysis.contents import contents
+    from profedit.analysis.neighbours import callers
+    from profedit.analysis.ranking import top
     from profedit.analysis.summary import Summary, summarize
     from profedit.errors import (
         GateError,
@@ -24,6 +28,7 @@ if TYPE_CHECKING:
     from profedit.notes import Note, Notes
     from profedit.pipeline import edit, load, merge, save
     from profedit.pipeline.comparing import diff
+    from profedit.pipeline.questions import markers, source
 
 __all__ = [
     "Comparison",
@@ -37,29 +42,44 @@ __all__ = [
     "Profile",
     "Summary",
     "UsageError",
+    "callers",
+    "contents",
     "diff",
     "edit",
     "edits",
     "load",
+    "markers",
     "merge",
     "save",
+    "source",
     "summarize",
+    "top",
+    "tree",
 ]
-_HOMES = (
-    "errors",
-    "notes",
-    "pipeline",
-    "analysis.summary",
-    "model",
-    "pipeline.comparing",
-)
+_HOMES = {
+    "errors": "GateError InputError NetworkError OutputError ProfeditError UsageError",
+    "notes": "Note Notes",
+    "model": "Profile",
+    "pipeline": "edit load merge save",
+    "pipeline.comparing": "Comparison diff",
+    "pipeline.questions": "markers source",
+    "analysis.call_tree": "tree",
+    "analysis.contents": "contents",
+    "analysis.neighbours": "callers",
+    "analysis.ranking": "top",
+    "analysis.summary": "Summary summarize",
+}
 
 
 def __getattr__(name: str) -> object:
     """Import on first use: NumPy alone would double the time that `--help` takes."""
     if name == "edits":
         return import_module("profedit.edits")
-    for module in _HOMES if name in __all__ else ():
-        if name in (found := vars(import_module(f"profedit.{module}"))):
-            return found[name]
+    for module, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"profedit.{module}"), name)
     raise AttributeError(f"module 'profedit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

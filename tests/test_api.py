@@ -80,7 +80,11 @@ def test_the_manual_lists_exactly_the_public_names():
 
 @pytest.mark.parametrize("command", list(all_paths()), ids=" ".join)
 def test_the_manual_names_every_flag(command):
-    pages = ["command-line.md", *(f"{c}{end}" for c in command[:1] for end in (".md", "/*.md"))]
+    pages = [
+        "command-line.md",
+        "questions.md",
+        *(f"{c}{end}" for c in command[:1] for end in (".md", "/*.md")),
+    ]
     manual = "".join(path.read_text() for page in pages for path in (ROOT / "docs").glob(page))
     flags = set(build_parser(command)._option_string_actions)
     assert flags <= set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", manual))

@@ -1,12 +1,16 @@
-"""The table that `profedit top` prints."""
+"""Where the weight goes: the table that `profedit top` prints."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+from profedit.errors import UsageError, suggestion
+from profedit.notes import LoggedNotes, Notes
 
 if TYPE_CHECKING:
     from profedit.model import Profile
-    from profedit.notes import Notes
+
+GROUPINGS = ("function", "line", "file", "library", "thread", "process", "category", "label:KEY")
 
 
 class RankedFunction(NamedTuple):
@@ -27,43 +31,49 @@ class Ranking(NamedTuple):
     weight_without_stack: float
     function_count: int
     functions: list[RankedFunction]
+    """Or whatever else `by` says."""
+    by: str
 
 
-def rank(
-    profile: Profile, by: Literal["self", "total"], limit: int | None, by_line: bool, notes: Notes
+def grouping(by: str) -> str:
+    if by not in GROUPINGS and not (by.startswith("label:") and by != "label:"):
+        raise UsageError(f"cannot rank by {by!r}", suggestion(by, list(GROUPINGS)))
+    return by
+
+
+def top(
+    profile: Profile,
+    *,
+    by: str = "function",
+    sort: str = "self",
+    limit: int | None = None,
+    notes: Notes | None = None,
 ) -> Ranking:
-    """The heaviest functions of all threads together."""
+    """The heaviest functions of all threads together; or lines, files, threads and so on."""
     import numpy as np
 
-    from profedit.model.function_table import function_table
-    from profedit.model.function_tree import ROOT, function_tree
-    from profedit.model.selection import sampled_events, summable
-    from profedit.model.tables import SAMPLE_COUNT
+    from profedit.analysis.groupings import groups
+    from profedit.analysis.weighing import weighed
+    from profedit.model import NONE
 
-    profile = summable(profile, notes)
-    tables = [thread.samples for thread in profile.threads if len(thread.samples)]
-    tree = function_tree(profile, by_line=by_line)
-    weights = tree.self_weights(tables)
-    own, total = function_table(tree, weights)
+    if sort not in ("self", "total"):
+        raise UsageError(f"cannot sort by {sort!r}", "use self or total")
+    data = weighed(profile, notes or LoggedNotes())
+    names, own, total = groups(data, grouping(by))
     rows = np.flatnonzero((own != 0) | (total != 0))
-    rows = rows[rows != ROOT]
-    keys = [total, own] if by == "self" else [own, total]
-    rows = rows[np.lexsort([-np.abs(key[rows]) for key in keys])]
-    whole = float(np.abs(weights).sum())
-    if not whole:
-        notes.warn("no-samples", "there are no samples to rank; check the input and the edits")
-    shown = rows[:limit]
-    figures = np.column_stack([own[shown], total[shown], own[shown] / whole, total[shown] / whole])
+    keys = [total, own] if sort == "self" else [own, total]
+    shown = rows[np.lexsort([-np.abs(key[rows]) for key in keys])][:limit]
+    figures = np.column_stack([own[shown], total[shown]])
+    figures = np.hstack([figures, figures / data.whole])
     return Ranking(
-        next(iter(sampled_events(profile)), None),
-        *(tables[0].measure if tables else SAMPLE_COUNT),
-        weight=float(total[ROOT]),
-        weight_without_stack=float(own[ROOT]),
+        *data.heading,
+        weight_without_stack=float(sum(t.weight[t.stack == NONE].sum() for t in data.tables)),
         function_count=len(rows),
         functions=[
-            RankedFunction(*tree.functions[row], *cells)
+            RankedFunction(*names[row], *cells)
             for row, cells in zip(shown.tolist(), figures.tolist(), strict=True)
         ],
+        by=by,
     )
 
 

@@ -58,6 +58,8 @@ class Parser(argparse.ArgumentParser):
             raise UsageError(
                 f"unknown flag {flag}", hint if "?" in hint else f"see {self.prog} --help"
             )
+        if unknown and getattr(arguments, "source", "") is None:  # FUNCTION --flag IN
+            arguments.source = unknown.pop(0)
         if unknown:
             self.error(f"unexpected argument {unknown[0]!r}")
         return arguments

@@ -19,7 +19,11 @@ from profedit.errors import UsageError, suggestion
 COMMANDS = {
     "info": "say what a profile holds",
     "check": "validate a profile",
-    "top": "list the heaviest functions",
+    "top": "list the heaviest functions, lines, libraries, threads or labels",
+    "tree": "show the call tree",
+    "callers": "show who calls a function, and what it calls",
+    "source": "show a function's source with the weight of each line",
+    "markers": "count and time the markers, or list the longest",
     "diff": "compare two profiles, or two folders of runs, and fail on a regression",
     "view": "open a profile in the Firefox Profiler",
     "batch": "run one pipeline over many profiles",

@@ -14,7 +14,8 @@ from profedit.cli.arguments import (
     reading_options,
     requested_edits,
 )
-from profedit.cli.console import Console, print_json, print_table, printable
+from profedit.cli.console import Console, print_json, printable
+from profedit.cli.tables import Cell, Named, print_rest, print_table
 from profedit.edits import side_files
 from profedit.errors import GateError, UsageError
 from profedit.io import sources
@@ -138,7 +139,7 @@ def _print(comparison: Comparison, limit: int | None) -> None:
     for name, fact in words.facts().items():
         print(f"{name + ':':7}{fact}")
     print()
-    rows = list(map(words.row, comparison.functions[:limit]))
+    shown = comparison.functions[:limit]
+    rows: list[list[Cell]] = [[*words.row(f)[:-1], Named(f.name, f.library)] for f in shown]
     print_table(HEADINGS, rows, len(HEADINGS) - 1)
-    if more := comparison.function_count - len(rows):
-        print(f"and {more:,} more; --limit 0 lists them all")
+    print_rest(comparison.function_count, len(rows))

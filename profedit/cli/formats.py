@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 
 from profedit.cli.arguments import Parser
-from profedit.cli.console import Console, print_json, print_table
+from profedit.cli.console import Console, print_json
+from profedit.cli.tables import print_table
 from profedit.formats import FORMATS
 
 

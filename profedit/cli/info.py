@@ -1,13 +1,19 @@
-"""Say what a profile holds: format, threads, samples, duration, libraries and symbols."""
+"""Say what a profile holds: format, threads, weights, events, labels, libraries and symbols."""
 
 from __future__ import annotations
 
 import argparse
+from typing import TYPE_CHECKING
 
+from profedit.analysis.figures import figure
 from profedit.analysis.summary import Summary, summarize
 from profedit.cli.arguments import Parser, add_input_arguments, load_input
-from profedit.cli.console import Console, print_json, print_table, printable
+from profedit.cli.console import Console, print_json
+from profedit.cli.tables import print_line, print_rest, print_table
 from profedit.pipeline import refuse_warnings
+
+if TYPE_CHECKING:
+    from profedit.analysis.contents import Contents
 
 _LISTED = 20
 
@@ -18,16 +24,19 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace, console: Console) -> None:
-    summary = summarize(load_input(arguments, console))
+    from profedit.analysis.contents import contents
+
+    console.keepsake = profile = load_input(arguments, console)
+    summary, choices = summarize(profile), contents(profile)
     if arguments.strict:
         refuse_warnings(console)
     if arguments.json:
-        print_json(summary)
+        print_json(summary._asdict() | choices._asdict())
     else:
-        _print(summary, None if arguments.verbose else _LISTED)
+        _print(summary, choices, None if arguments.verbose else _LISTED)
 
 
-def _print(summary: Summary, most: int | None) -> None:
+def _print(summary: Summary, choices: Contents, most: int | None) -> None:
     share, duration = summary.symbolicated_share, summary.duration_ms
     if share is not None and share < 1:
         share = min(share, 0.999)  # 100.0% must mean all
@@ -41,23 +50,23 @@ def _print(summary: Summary, most: int | None) -> None:
         ("Duration", "no timestamps" if duration is None else f"{duration / 1000:,.3f} s"),
         ("Libraries", f"{len(summary.libraries):,}"),
         ("Symbolicated", "no addresses" if share is None else f"{share:.1%} of native frames"),
+        *([("Labels", ", ".join(choices.label_keys))] if choices.label_keys else []),
     ):
-        print(f"{heading + ':':14}{printable(value)}")
+        print_line(f"{heading + ':':14}{value}")
+    weights = [[figure(w.total, w.unit), w.name, w.unit, w.event or ""] for w in choices.weights]
+    _list(["Total", "Weight", "Unit", "Event" * bool(choices.events)], weights, 1, None)
     threads = [
         [
             f"{thread.samples:,}",
-            f"{thread.weight:,.12g}",
+            figure(thread.weight, thread.weight_unit),
             f"{thread.markers:,}",
-            thread.weight_unit,
             f"{thread.pid}/{'-' if thread.tid is None else thread.tid}",
             thread.name + (f" ({thread.event})" if thread.event else ""),
             thread.process or "",
         ]
         for thread in sorted(summary.threads, key=lambda thread: -thread.samples)
     ]
-    _list(
-        ["Samples", "Weight", "Markers", "Unit", "Pid/tid", "Thread", "Process"], threads, 3, most
-    )
+    _list(["Samples", "Weight", "Markers", "Pid/tid", "Thread", "Process"], threads, 3, most)
     libraries = [
         [f"{library.addresses:,}", f"{library.named_addresses:,}", library.name, library.id]
         for library in summary.libraries
@@ -69,5 +78,4 @@ def _list(headings: list[str], rows: list[list[str]], numeric: int, most: int | 
     if rows:
         print()
         print_table(headings, rows[:most], numeric)
-    if most and len(rows) > most:
-        print(f"and {len(rows) - most:,} more; -v lists them all")
+    print_rest(len(rows), len(rows[:most]), "-v")

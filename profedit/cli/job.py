@@ -15,7 +15,8 @@ from profedit.cli.arguments import (
     requested_edits,
     writing_options,
 )
-from profedit.cli.console import Console, print_json, print_table
+from profedit.cli.console import Console, print_json
+from profedit.cli.tables import print_table
 from profedit.edits import side_files
 from profedit.edits.declaration import Declaration
 from profedit.errors import UsageError

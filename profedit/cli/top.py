@@ -1,74 +1,62 @@
-"""List the functions with the most weight, over all threads, after any edits."""
+"""List where the weight goes, over all threads, after any edits."""
 
 from __future__ import annotations
 
 import argparse
+from typing import TYPE_CHECKING
 
-from profedit import pipeline
-from profedit.analysis.ranking import Ranking, rank, report_addresses
-from profedit.cli.arguments import (
-    Parser,
-    add_edit_arguments,
-    add_input_arguments,
-    load_input,
-    requested_edits,
-)
-from profedit.cli.console import Console, print_json, print_table, printable
-from profedit.edits import side_files
+from profedit.analysis.figures import figure
+from profedit.analysis.ranking import GROUPINGS, Ranking, grouping, report_addresses, top
+from profedit.cli.arguments import Parser, requested_edits
+from profedit.cli.console import Console
+from profedit.cli.question import add_question_arguments, answer, heading
+from profedit.cli.tables import Cell, Named, print_line, print_rest, print_table
 from profedit.edits.declaration import all_steps
 from profedit.errors import UsageError
 
+if TYPE_CHECKING:
+    from profedit.model import Profile
+
 
 def add_arguments(parser: Parser) -> None:
-    parser.usage = "profedit top IN [--sort self|total] [--limit N] [--json] [edits]"
-    add_input_arguments(parser, positional=True)
-    group = parser.add_argument_group("output")
-    group.add_argument(
-        "--sort", choices=("self", "total"), default="self", help="by this weight (default: self)"
-    )
-    group.add_argument(
-        "--limit", type=int, default=20, metavar="N", help="this many, or 0 for all (default: 20)"
-    )
-    group.add_argument("--show-file-line", action="store_true", help="a row for each source line")
-    group.add_argument("--json", action="store_true", help="print the result as JSON")
-    add_edit_arguments(parser)
+    add = add_question_arguments(parser, "IN [--by WHAT] [--sort self|total]", 20).add_argument
+    add("--by", type=grouping, metavar="WHAT", help=f"{', '.join(GROUPINGS)} (default: function)")
+    add("--sort", choices=("self", "total"), default="self", help="by this weight (default: self)")
+    add("--show-file-line", action="store_true", help="the same as --by line")
 
 
 def run(arguments: argparse.Namespace, console: Console) -> None:
-    if arguments.limit < 0:
-        raise UsageError("--limit is negative", "give a number of functions, or 0 for all")
+    if arguments.show_file_line and arguments.by not in (None, "line"):
+        raise UsageError("--show-file-line is --by line", "give only one of them")
+    by = arguments.by or ("line" if arguments.show_file_line else "function")
     edits = requested_edits(arguments)
-    profile = pipeline.edit(load_input(arguments, console, edits), *edits, notes=console)
-    console.keepsake = profile
-    limit = arguments.limit or None
-    ranking = rank(profile, arguments.sort, limit, arguments.show_file_line, console)
-    if not any(step.name.startswith("symbolicate") for step in all_steps(edits)):
-        report_addresses(ranking, console)  # symbolication says for itself what it misses
-    if arguments.strict:
-        pipeline.refuse_warnings(console)
-    with side_files.written(edits):
-        (print_json if arguments.json else _print)(ranking)
+
+    def ask(profile: Profile) -> Ranking:
+        ranking = top(profile, by=by, sort=arguments.sort, limit=arguments.limit, notes=console)
+        if not any(step.name.startswith("symbolicate") for step in all_steps(edits)):
+            report_addresses(ranking, console)  # symbolication says for itself what it misses
+        return ranking
+
+    answer(arguments, console, edits, ask, _print)
 
 
 def _print(ranking: Ranking) -> None:
-    unit = ranking.weight_name if ranking.weight_unit == "count" else ranking.weight_unit
-    heading = f"Total: {ranking.weight:,.15g} {unit}"
-    if ranking.event:
-        heading += f" of {ranking.event}"
+    unit, title = ranking.weight_unit, heading(ranking)
     if ranking.weight_without_stack:
-        heading += f", {ranking.weight_without_stack:,.15g} of them without a stack"
-    print(printable(heading))
-    functions = ranking.functions
-    digits = 0 if all(f.self.is_integer() and f.total.is_integer() for f in functions) else 3
-    rows = [
+        title += f", {figure(ranking.weight_without_stack, unit)} of them without a stack"
+    print_line(title)
+    rows: list[list[Cell]] = [
         [
-            *(f"{f.self:,.{digits}f}", f"{f.self_share:.1%}"),
-            *(f"{f.total:,.{digits}f}", f"{f.total_share:.1%}"),
-            # In the name's cell, since one long name would push a further column off the screen.
-            "  ".join(filter(None, [f.name, f.library and f"[{f.library.strip('[]')}]", f.place])),
+            *(figure(row.self, unit), f"{row.self_share:.1%}"),
+            *(figure(row.total, unit), f"{row.total_share:.1%}"),
+            Named(*row[:3]) if ranking.by != "file" else row.name,
         ]
-        for f in functions
+        for row in ranking.functions
     ]
-    print_table(["Self", "%", "Total", "%", "Function"], rows, 4)
-    if more := ranking.function_count - len(functions):
-        print(f"and {more:,} more; --limit 0 lists them all")
+    is_label, what = ranking.by.startswith("label:"), ranking.by.replace("line", "function")
+    what = ranking.by.removeprefix("label:") if is_label else what.capitalize()
+    if is_label or ranking.by in ("thread", "process"):  # these are on no stack, so self is total
+        print_table(["Weight", "%", what], [row[2:] for row in rows], 2)
+    else:
+        print_table(["Self", "%", "Total", "%", what], rows, 4)
+    print_rest(ranking.function_count, len(rows))

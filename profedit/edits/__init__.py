@@ -1,5 +1,6 @@
 """The edits. Each function checks its arguments and returns an edit for `profedit.edit`."""
 
+from profedit.edits.by_label import drop_labelled, keep_labelled, label_roots
 from profedit.edits.mappings import proguard_mapping, source_map
 from profedit.edits.naming import (
     insert_label_frames,
@@ -44,6 +45,7 @@ __all__ = [
     "collapse_recursion",
     "collapse_subtree",
     "downsample",
+    "drop_labelled",
     "drop_markers",
     "drop_processes",
     "drop_samples_with",
@@ -52,9 +54,11 @@ __all__ = [
     "focus_function",
     "insert_label_frames",
     "invert",
+    "keep_labelled",
     "keep_processes",
     "keep_samples_with",
     "keep_threads",
+    "label_roots",
     "merge_function",
     "merge_non_overlapping_threads_by_name",
     "merge_threads",

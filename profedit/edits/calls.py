@@ -11,8 +11,8 @@ PROBE_EDITS: dict[str, Declaration] = {}
 @declare(Stage.EXCLUDE, "FUNCTION", among=PROBE_EDITS)
 def exclude(*functions: str) -> Edit:
     """Leave functions out, as if they had not been instrumented. Their callers get their time."""
+    from profedit.model.patterns import Pattern
     from profedit.transforms.exclusion import exclude_functions
-    from profedit.transforms.patterns import Pattern
 
     if not functions:
         raise UsageError("--exclude names no function")

@@ -35,7 +35,7 @@ def sanitize(*, keep: Sequence[str] = (), key: FilePath | None = None) -> Edit:
 
 class _Sanitizing(Remembering):
     def __init__(self, keep: Sequence[str], key: FilePath | None) -> None:
-        from profedit.transforms.patterns import Pattern
+        from profedit.model.patterns import Pattern
 
         self.file = None if key is None else os.fspath(key)
         self._keep = list(map(Pattern, keep))

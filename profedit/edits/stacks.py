@@ -10,11 +10,11 @@ from profedit.errors import UsageError
 from profedit.io.quantities import number
 
 if TYPE_CHECKING:
-    from profedit.transforms.patterns import Pattern
+    from profedit.model.patterns import Pattern
 
 
 def patterns_of(names: Sequence[str]) -> list[Pattern]:
-    from profedit.transforms.patterns import Pattern
+    from profedit.model.patterns import Pattern
 
     if not names:
         raise UsageError("a filter needs at least one name or pattern")

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 @declare(Stage.FILTER_THREADS, "SEARCH")
 def only_keep_threads_with_markers_matching(search: str) -> Edit:
     """Keep the threads that have a marker which the Firefox Profiler's marker search finds."""
+    from profedit.model.marker_search import MarkerSearch
     from profedit.transforms import thread_filter
-    from profedit.transforms.marker_search import MarkerSearch
 
     terms = MarkerSearch(search)
 

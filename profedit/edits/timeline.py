@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from profedit.edits.declaration import Edit, Stage, declare
+from profedit.edits.declaration import Edit, Option, Stage, declare
 from profedit.errors import UsageError
 from profedit.io.quantities import milliseconds
 
@@ -24,14 +24,21 @@ def time_range(span: str) -> Edit:
     return lambda profile, notes: cut_to_range(profile, start, end, notes)
 
 
-@declare(Stage.CUT_TIME, "SEARCH")
-def during_markers(search: str) -> Edit:
+@declare(
+    Stage.CUT_TIME,
+    "SEARCH",
+    options=[
+        Option("during-markers-own-thread", "cut each thread to its own markers only"),
+        Option("during-markers-min-duration", "pass over shorter markers", "DURATION"),
+    ],
+)
+def during_markers(search: str, *, own_thread: bool = False, min_duration: str = "") -> Edit:
     """Keep, in all threads, what lies within the markers that the search finds."""
-    from profedit.transforms.marker_search import MarkerSearch
+    from profedit.model.marker_search import MarkerSearch
     from profedit.transforms.time_cut import cut_to_markers
 
-    terms = MarkerSearch(search)
-    return lambda profile, notes: cut_to_markers(profile, terms, search, notes)
+    terms, least = MarkerSearch(search), milliseconds(min_duration) if min_duration else 0.0
+    return lambda profile, notes: cut_to_markers(profile, terms, search, least, own_thread, notes)
 
 
 @declare(Stage.DOWNSAMPLE)

@@ -30,7 +30,7 @@ def paths(profile: Profile, rows: Ints, per_frame: Sequence[Item]) -> Iterator[l
     batch = np.cumsum(lengths, dtype=np.int64) // _FRAMES_PER_BATCH
     for start, end in pairwise([0, *(np.flatnonzero(np.diff(batch)) + 1).tolist(), len(rows)]):
         ends = np.cumsum(lengths[start:end])
-        flat = items.take(_frames_end_to_end(stacks, rows[start:end], ends)).tolist()
+        flat = items.take(frames_end_to_end(stacks, rows[start:end], ends)).tolist()
         yield from (flat[first:last] for first, last in pairwise([0, *ends.tolist()]))
 
 
@@ -41,7 +41,7 @@ def checked_lengths(stacks: Stacks, rows: Ints) -> Ints:
     return np.asarray(lengths)
 
 
-def _frames_end_to_end(stacks: Stacks, rows: Ints, ends: Ints) -> Ints:
+def frames_end_to_end(stacks: Stacks, rows: Ints, ends: Ints) -> Ints:
     """All rows climb together, each filling its own stretch from its end."""
     frames = np.empty(ends.max(initial=0), np.int32)
     at = ends - 1

@@ -27,6 +27,9 @@ class Function(NamedTuple):
     """`file:line`, if the tree was built by line."""
 
 
+EVERYTHING = Function("(all)")
+
+
 class FunctionTree(NamedTuple):
     """Nodes are in depth-first order, siblings by name. It holds no weights, so any will fit."""
 
@@ -36,6 +39,8 @@ class FunctionTree(NamedTuple):
     is_outermost: Mask
     """No node above it has the same function."""
     node_of_stack: Ints
+    size: Ints
+    """Of each node's subtree, whose nodes follow it."""
 
     def nodes(self, samples: Samples) -> Ints:
         """Where each sample ends."""
@@ -61,8 +66,13 @@ class FunctionTree(NamedTuple):
 def function_tree(profile: Profile, *, by_line: bool = False) -> FunctionTree:
     """With `by_line`, each source line of a function counts as a function of its own."""
     functions, of_frame = _functions(profile, by_line)
-    parent = np.append(np.int32(NONE), profile.stacks.parent + 1)
-    function = np.append(np.int32(ROOT), of_frame[profile.stacks.frame])
+    return tree_of(profile.stacks.parent, of_frame[profile.stacks.frame], functions)
+
+
+def tree_of(stack_parent: Ints, of_stack: Ints, functions: list[Function]) -> FunctionTree:
+    """For any grouping of stack rows, such as by library. `functions` starts with the root's."""
+    parent = np.append(np.int32(NONE), stack_parent + 1)
+    function = np.append(np.int32(ROOT), of_stack)
     first = forest.first_equal_path(parent, function)
     is_first = first == np.arange(len(first))
     merged = (np.cumsum(is_first) - 1)[first]
@@ -77,8 +87,9 @@ def function_tree(profile: Profile, *, by_line: bool = False) -> FunctionTree:
         functions,
         function,
         follow(position, parent[order]),
-        _outermost(function, size[order]),
+        outermost(function, np.arange(len(order)), size[order]),
         position[merged[1:]].astype(np.int32),
+        size[order],
     )
 
 
@@ -96,7 +107,7 @@ def _functions(profile: Profile, by_line: bool) -> tuple[list[Function], Ints]:
     keys = [_identity(view, by_line) for view in views]
     rows = {key: row for row, key in enumerate(sorted(set(keys)), 1)}
     of_view = np.fromiter(map(rows.__getitem__, keys), np.int32, len(keys))
-    return [Function("(all)"), *(Function(*key[:3]) for key in rows)], of_view[slot]
+    return [EVERYTHING, *(Function(*key[:3]) for key in rows)], of_view[slot]
 
 
 def _identity(view: FrameView, by_line: bool) -> tuple[str, str, str, str, int, int]:
@@ -118,11 +129,11 @@ def _before_siblings(parent: Ints, function: Ints, amounts: Floats | Ints) -> Fl
     return result
 
 
-def _outermost(function: Ints, size: Ints) -> Mask:
-    """A node is outermost if all earlier subtrees of its function have ended before it."""
-    order = np.argsort(function, kind="stable")
-    start = function[order].astype(np.int64) * len(function) + order
+def outermost(keys: Ints, nodes: Ints, size: Ints) -> Mask:
+    """Of these ascending nodes, those before which all earlier subtrees of their key have ended."""
+    order = np.argsort(keys, kind="stable")
+    start = keys[order].astype(np.int64) * int((nodes + size).max(initial=0)) + nodes[order]
     reach = np.maximum.accumulate(start + size[order])
-    outermost = np.empty(len(function), bool)
-    outermost[order] = start >= np.append(0, reach[:-1])
-    return outermost
+    found = np.empty(len(keys), bool)
+    found[order] = start >= np.append(0, reach)[:-1]
+    return found

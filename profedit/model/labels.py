@@ -1,10 +1,13 @@
-"""Spell out the labels of samples, for code that must handle them one by one."""
+"""Read the labels of samples: one by one, or by the values under a key."""
 
 from __future__ import annotations
 
 from functools import cache
 
-from profedit.model.columns import NONE
+import numpy as np
+
+from profedit.model.columns import NONE, Ints, follow
+from profedit.model.forest import nearest, with_ancestors
 from profedit.model.profile import Profile
 from profedit.model.tables import Label, Samples
 
@@ -30,3 +33,46 @@ def labels_of(profile: Profile, samples: Samples) -> list[tuple[Label, ...]]:
         return tuple(reversed(found))
 
     return list(map(members, samples.labels.tolist()))
+
+
+def label_keys(profile: Profile) -> list[str]:
+    """Those that some sample has."""
+    sets = profile.label_sets
+    is_used = np.zeros(len(sets) + 1, bool)
+    for thread in profile.threads:
+        if thread.samples.labels is not None:
+            is_used[thread.samples.labels] = True
+    keys = profile.labels.key[sets.label[with_ancestors(sets.parent, is_used[:NONE])]]
+    return sorted({profile.strings[key] for key in np.unique(keys).tolist()})
+
+
+def label_values(profile: Profile, key: str) -> tuple[list[tuple[str, ...]], Ints]:
+    """The distinct lists of values under a key, the empty one first; and that of each set.
+
+    A last cell stands for no set, so `Samples.labels` can index it.
+    """
+    strings, labels, sets = profile.strings, profile.labels, profile.label_sets
+    is_own = np.array([strings[row] == key for row in labels.key.tolist()], bool)
+    closest = nearest(sets.parent, is_own[sets.label])
+    lists: dict[tuple[str, ...], int] = {(): 0}
+    values: dict[int, tuple[str, ...]] = {NONE: ()}
+    numbers = np.zeros(len(sets) + 1, np.int32)
+    rows = np.flatnonzero(is_own[sets.label])
+    for row, above in zip(rows.tolist(), follow(closest, sets.parent[rows]).tolist(), strict=True):
+        value = value_text(profile, sets.label.item(row))
+        values[row] = tuple(dict.fromkeys((*values[above], value)))
+        numbers[row] = lists.setdefault(values[row], len(lists))
+    return list(lists), numbers[np.append(closest, NONE)]
+
+
+def value_text(profile: Profile, label: int) -> str:
+    labels = profile.labels
+    return (
+        str(labels.number[label])
+        if labels.text[label] == NONE
+        else profile.strings[labels.text[label]]
+    )
+
+
+def sets_of(samples: Samples) -> Ints:
+    return np.full(len(samples), NONE, np.int32) if samples.labels is None else samples.labels

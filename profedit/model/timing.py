@@ -83,3 +83,10 @@ def marker_events(thread: Thread) -> Iterator[Event]:
     yield from requests.values()
     for events in opened.values():
         yield from events
+
+
+def profile_zero(profile: Profile) -> float:
+    """The time that viewers, and all our ranges and listings, count from."""
+    stated = profile.meta.get("profilingStartTime")
+    start = stated if isinstance(stated, int | float) else profile_range(profile).start
+    return start if math.isfinite(start) else 0.0

@@ -34,8 +34,8 @@ class Share(NamedTuple):
 
 def by_file(path: FilePath) -> Splitter:
     """Each line is a label, a space and a function's whole name."""
+    from profedit.model.patterns import Pattern
     from profedit.transforms.partition import by_functions
-    from profedit.transforms.patterns import Pattern
 
     lines = []
     for number, line in enumerate(read_text(path).split("\n"), 1):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from profedit.model import Profile, Thread
+from profedit.model.patterns import Pattern
 from profedit.model.stacks import remove_rows
 from profedit.notes import Notes
-from profedit.transforms.patterns import Pattern
 from profedit.transforms.sample_filter import calls_of
 
 

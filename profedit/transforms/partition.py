@@ -11,10 +11,10 @@ import numpy as np
 
 from profedit.errors import UsageError
 from profedit.model import Profile, Thread
+from profedit.model.patterns import Pattern
 from profedit.model.selection import only_threads, process_names
 from profedit.notes import Notes
 from profedit.transforms import time_cut
-from profedit.transforms.patterns import Pattern
 from profedit.transforms.sample_filter import calls_of, only_stacks, sampled_stacks, under
 
 MOST_TIME_SLICES = 10_000

@@ -8,9 +8,9 @@ import numpy as np
 
 from profedit.model import Builder, Profile
 from profedit.model.calltree import func_names
+from profedit.model.patterns import Pattern
 from profedit.model.selection import process_names
 from profedit.notes import Notes, counted
-from profedit.transforms.patterns import Pattern
 
 
 def _new_names(

@@ -10,11 +10,11 @@ from profedit.model.chains import add_walks, groups
 from profedit.model.columns import Ints, follow
 from profedit.model.compaction import first_equal_cells
 from profedit.model.libraries import unnamed_frames
+from profedit.model.patterns import Pattern
 from profedit.model.stacks import remove_rows
 from profedit.model.tables import Frames
 from profedit.notes import Notes, counted
 from profedit.transforms import sample_filter
-from profedit.transforms.patterns import Pattern
 from profedit.transforms.sample_filter import calls_of, under
 
 

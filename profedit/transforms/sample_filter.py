@@ -8,8 +8,8 @@ import numpy as np
 
 from profedit.model import NONE, Profile, Samples, forest
 from profedit.model.columns import Ints, Mask
+from profedit.model.patterns import Pattern
 from profedit.notes import Notes, counted
-from profedit.transforms.patterns import Pattern
 
 
 def named_rows(

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from profedit.model import Markers, Profile, Thread
+from profedit.model.patterns import Pattern
 from profedit.model.selection import only_threads, process_names
 from profedit.notes import Notes, counted
-from profedit.transforms.patterns import Pattern
 
 
 def keep_threads(

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import chain
 
 import numpy as np
 
 from profedit.errors import InputError
 from profedit.model import Counter, Markers, Phase, Profile, Samples, Thread
 from profedit.model.columns import Floats, Mask
+from profedit.model.marker_search import MarkerSearch
 from profedit.model.tables import DURATION
-from profedit.model.timing import TimeRange, marker_events, profile_range
+from profedit.model.timing import TimeRange, marker_events, profile_range, profile_zero
 from profedit.notes import Notes
-from profedit.transforms.marker_search import MarkerSearch
-from profedit.transforms.sample_filter import report_kept, with_tables
+from profedit.transforms.sample_filter import report_kept
 
 _FAR = 1e15
 """Stands in for infinity, which cannot be subtracted from itself."""
@@ -54,14 +56,11 @@ def whole_range(profile: Profile) -> TimeRange:
     """From the viewer's zero to the end of the last sample."""
     if any(len(t.samples) and t.samples.time is None for t in profile.threads):
         raise InputError("the samples have no times to cut by", "use a recording that has them")
-    start, end = profile_range(profile)
+    end = profile_range(profile).end
     for samples in (thread.samples for thread in profile.threads):
         if samples.measure == DURATION and samples.time is not None and len(samples):
             end = max(end, float((samples.time + samples.weight).max()))
-    stated = profile.meta.get("profilingStartTime")
-    if isinstance(stated, int | float):
-        start = stated
-    return TimeRange(start, end) if math.isfinite(start + end) else TimeRange(0, 0)
+    return TimeRange(profile_zero(profile), end) if math.isfinite(end) else TimeRange(0, 0)
 
 
 def cut_to_range(profile: Profile, start: float, end: float, notes: Notes) -> Profile:
@@ -70,27 +69,45 @@ def cut_to_range(profile: Profile, start: float, end: float, notes: Notes) -> Pr
     return report_kept(profile, kept, f"in that range of {(last - zero) / 1e3:,.6g} s", notes)
 
 
-def cut_to_markers(profile: Profile, search: MarkerSearch, text: str, notes: Notes) -> Profile:
-    found = [event for events in search.matches(profile).values() for event in events]
-    spans = Spans((event.start, event.end) for event in found)
+def cut_to_markers(
+    profile: Profile, search: MarkerSearch, text: str, least: float, own_thread: bool, notes: Notes
+) -> Profile:
+    by_thread: dict[tuple[object, ...], list[tuple[float, float]]] = defaultdict(list)
+    for thread, found in search.matches(profile).items():
+        by_thread[_identity(thread)] += [
+            (e.start, e.end) for _, e in found if e.end - e.start >= least
+        ]
+    spans = Spans(chain.from_iterable(by_thread.values()))
     if not len(spans.starts):
-        notes.warn("nothing-matched", f"no marker that lasts any time matches {text!r}")
-    return report_kept(profile, cut(profile, spans), f"during {text!r}", notes)
+        length = f"{least:g} ms" if least else "any time"
+        notes.warn("nothing-matched", f"no marker that lasts {length} matches {text!r}")
+    own = {t: Spans(by_thread[_identity(t)]) for t in profile.threads} if own_thread else {}
+    return report_kept(profile, cut(profile, spans, own), f"during {text!r}", notes)
 
 
-def cut(profile: Profile, spans: Spans) -> Profile:
+def _identity(thread: Thread) -> tuple[object, ...]:
+    """A thread has a track for each event, and its markers on one of them."""
+    return thread.pid, thread.tid, thread.name
+
+
+def cut(profile: Profile, spans: Spans, own: Mapping[Thread, Spans] | None = None) -> Profile:
+    """`own` has the spans of those threads for which others hold."""
     first, last = whole_range(profile)
     meta = dict(profile.meta)
     if len(spans.starts) and "profilingStartTime" in meta:
         meta["profilingStartTime"] = begin = max(first, float(spans.starts[0]))
         meta["profilingEndTime"] = max(begin, min(last, float(spans.ends[-1])))
-    profile = with_tables(profile, lambda table: _samples(table, spans))
     return profile.replace(
-        threads=[thread.replace(markers=_markers(thread, spans)) for thread in profile.threads],
+        threads=[_thread(thread, (own or {}).get(thread, spans)) for thread in profile.threads],
         counters=[_counter(counter, spans) for counter in profile.counters],
         overhead=[_counter(counter, spans) for counter in profile.overhead],
         meta=meta,
     )
+
+
+def _thread(thread: Thread, spans: Spans) -> Thread:
+    tables = {name: _samples(table, spans) for name, table in thread.sample_tables().items()}
+    return thread.replace(markers=_markers(thread, spans), **tables)
 
 
 def _samples(samples: Samples, spans: Spans) -> Samples:

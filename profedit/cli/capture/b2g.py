@@ -26,8 +26,9 @@ from profedit.cli.capture.common import (
     raw_folder,
 )
 from profedit.cli.commands import Verb
-from profedit.cli.console import Console, print_json, print_table
+from profedit.cli.console import Console, print_json
 from profedit.cli.job import Job, add_job_arguments
+from profedit.cli.tables import print_table
 from profedit.edits.declaration import Stage
 from profedit.errors import DeviceError, UsageError
 from profedit.io.user_files import read_text

@@ -7,7 +7,8 @@ import argparse
 from profedit.capture.choosing import attached
 from profedit.cli.arguments import Parser
 from profedit.cli.capture.common import add_device_arguments, add_json_argument
-from profedit.cli.console import Console, print_json, print_table
+from profedit.cli.console import Console, print_json
+from profedit.cli.tables import print_table
 
 
 def add_arguments(parser: Parser) -> None:

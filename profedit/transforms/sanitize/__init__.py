@@ -12,9 +12,9 @@ from profedit.model import NONE, Builder, Category, Counter, Measure, Profile, S
 from profedit.model.columns import AnyColumn, Ints, objects
 from profedit.model.compaction import compact
 from profedit.model.labels import labels_of
+from profedit.model.patterns import Pattern
 from profedit.model.tables import Funcs, ResourceKind, Resources, Sources, Symbols
 from profedit.notes import Notes
-from profedit.transforms.patterns import Pattern
 from profedit.transforms.sanitize import code
 from profedit.transforms.sanitize.browsing import without_private_browsing
 from profedit.transforms.sanitize.identities import EXTENSION, HOST, Identities

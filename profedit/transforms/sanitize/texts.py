@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 
-from profedit.transforms.patterns import Pattern
+from profedit.model.patterns import Pattern
 from profedit.transforms.sanitize.identities import EXTENSION, HOST, USER, Identities
 from profedit.transforms.sanitize.vocabulary import BLANK_PLACES, PHRASES, WORDS
 

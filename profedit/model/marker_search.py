@@ -8,9 +8,9 @@ from functools import cache
 from typing import Any
 
 from profedit.model import NONE, Profile, Thread
+from profedit.model.ipc_messages import shown_ipc_markers
 from profedit.model.profile import Json
 from profedit.model.timing import Event, marker_events
-from profedit.transforms.ipc_messages import shown_ipc_markers
 
 _FIELD_TERM = re.compile(r"(-?)(\w+):(.+)", re.ASCII | re.DOTALL)
 # The viewer has schemas of its own for these types, which replace the profile's.
@@ -18,6 +18,24 @@ _VIEWER_FIELDS = {
     "IPC": ["messageType", "sync", "sendThreadName", "recvThreadName", "otherPid"],
     "Network": ["contentType", "responseStatus", "secPurpose", "deliveryType"],
 }
+
+
+Shown = tuple[str, Event]
+
+
+def shown_markers(profile: Profile) -> dict[Thread, Iterator[Shown]]:
+    """For each thread, its markers with the names that the viewer gives them."""
+    shown_ipc = cache(lambda: shown_ipc_markers(profile))
+
+    def of(thread: Thread) -> Iterator[Shown]:
+        names = thread.markers.name.tolist()
+        for event in marker_events(thread):
+            if not (payload := event.payload) or payload.get("type") != "IPC":
+                yield profile.strings[names[event.row]], event
+            elif (ends := shown_ipc()[thread].get(event.row)) is not None:
+                yield _ipc_name(payload), event._replace(payload=payload | ends)
+
+    return {thread: of(thread) for thread in profile.threads}
 
 
 class MarkerSearch:
@@ -33,30 +51,24 @@ class MarkerSearch:
                 self._wanted.append((None, term))
         self._verdicts: dict[tuple[str, str], tuple[bool, bool]] = {}
 
-    def matches(self, profile: Profile) -> dict[Thread, Iterator[Event]]:
+    def matches(self, profile: Profile) -> dict[Thread, Iterator[Shown]]:
         """For each thread, the markers found. A search without terms finds none."""
         schemas = {
             s["name"]: [field["key"] for field in s["fields"]] for s in profile.marker_schemas
         }
         schemas |= _VIEWER_FIELDS
-        shown_ipc = cache(lambda: shown_ipc_markers(profile))
 
-        def found_in(thread: Thread) -> Iterator[Event]:
-            names, categories = thread.markers.name.tolist(), thread.markers.category.tolist()
-            for event in marker_events(thread) if self._wanted or self._unwanted else ():
-                name, payload = profile.strings[names[event.row]], event.payload or {}
-                if payload.get("type") == "IPC":
-                    if (ends := shown_ipc()[thread].get(event.row)) is None:
-                        continue
-                    name, payload = _ipc_name(payload), payload | ends
-                fields = [("name", name), *_payload_fields(payload, schemas)]
+        def found_in(thread: Thread, shown: Iterator[Shown]) -> Iterator[Shown]:
+            categories = thread.markers.category.tolist()
+            for name, event in shown if self._wanted or self._unwanted else ():
+                fields = [("name", name), *_payload_fields(event.payload or {}, schemas)]
                 if (category := categories[event.row]) != NONE:
                     fields.append(("cat", profile.categories[category].name))
                 wanted, unwanted = zip(*map(self._verdict, fields), strict=True)
                 if (any(wanted) or not self._wanted) and not any(unwanted):
-                    yield event
+                    yield name, event
 
-        return {thread: found_in(thread) for thread in profile.threads}
+        return {thread: found_in(thread, shown) for thread, shown in shown_markers(profile).items()}
 
     def _verdict(self, field: tuple[str, str]) -> tuple[bool, bool]:
         if (verdict := self._verdicts.get(field)) is None:

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from profedit.errors import UsageError
+from profedit.model.short_names import plain_name, shortened
 from profedit.notes import Notes
 
-_MOST_COMPARED = 2000
+_MOST_COMPARED, _MOST_SHOWN = 2000, 3
 
 
 class Pattern:
@@ -45,13 +46,28 @@ class Pattern:
         return self._regex.sub(replacement, name, count)
 
     def found(self, names: Iterable[str], noun: str, notes: Notes) -> set[str]:
-        """As `among`, with a warning if there is none."""
+        """As `among`, with a warning if there is none. A function may be named more loosely."""
         names = list(names)
-        if not (found := self.among(names)):
-            nearest = None if self._regex else _nearest(self.text, names)
-            hint = f"; did you mean {nearest!r}?" if nearest else ""
-            notes.warn("nothing-matched", f"no {noun} matches {self.text!r}{hint}")
+        if not (found := self.functions(names, notes) if noun == "function" else self.among(names)):
+            notes.warn("nothing-matched", "; ".join(filter(None, self.complaint(names, noun))))
         return found
+
+    def functions(self, names: list[str], notes: Notes) -> set[str]:
+        """Failing a whole name, those that equal it but for arguments, templates and result."""
+        if (found := self.among(names)) or self._regex:
+            return found
+        clue = max(re.findall(r"\w+", self.text), key=len, default="")
+        if found := {name for name in names if clue in name and plain_name(name) == self.text}:
+            shown = sorted(found, key=lambda name: (len(name), name))[:_MOST_SHOWN]
+            more = f" and {len(found) - len(shown):,} more" if len(found) > len(shown) else ""
+            listed = ", ".join(repr(shortened(name, 200)) for name in shown)
+            notes.info("matched-loosely", f"{self.text!r} matches {listed}{more}", len(found))
+        return found
+
+    def complaint(self, names: list[str], noun: str) -> tuple[str, str]:
+        """The problem and any remedy, for when nothing matches."""
+        nearest = None if self._regex else _nearest(self.text, names)
+        return f"no {noun} matches {self.text!r}", f"did you mean {nearest!r}?" if nearest else ""
 
 
 def _nearest(wanted: str, names: list[str]) -> str | None:

@@ -2,7 +2,7 @@ import pytest
 
 from profedit.model import Builder, Markers, Phase
 from profedit.model.columns import objects
-from profedit.transforms.marker_search import MarkerSearch
+from profedit.model.marker_search import MarkerSearch
 from support import thread_from_text
 
 SCHEMA = {"name": "Event", "fields": [{"key": key} for key in ("target", "size", "detail")]}
@@ -25,7 +25,7 @@ def marked(builder, markers, **fields):
 
 def rows_found(profile, search):
     found = MarkerSearch(search).matches(profile)
-    return [sorted(event.row for event in found[thread]) for thread in profile.threads]
+    return [sorted(event.row for _, event in found[thread]) for thread in profile.threads]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,30 @@
+"""Weights and durations as people read them."""
+
+from __future__ import annotations
+
+_NANOSECONDS = {"nanoseconds": 1, "microseconds": 1e3, "milliseconds": 1e6, "seconds": 1e9}
+_TIMES, _SIZES = ("ns", "µs", "ms", "s"), ("B", "kB", "MB", "GB", "TB", "PB")
+
+
+def figure(value: float, unit: str) -> str:
+    """Three digits and a unit for times and sizes, as in `1.36 s`; all digits for counts."""
+    if unit not in _NANOSECONDS and unit != "bytes":
+        return f"{value:,.0f}" if float(value).is_integer() else f"{value:,.3f}"
+    if not value:
+        return "0"
+    value, names = (value, _SIZES) if unit == "bytes" else (value * _NANOSECONDS[unit], _TIMES)
+    step = 0
+    while abs(value) >= 999.5 and step < len(names) - 1:
+        value, step = value / 1000, step + 1
+    digits = 0 if abs(value) >= 99.95 else 1 if abs(value) >= 9.995 else 2
+    return f"{value:,.{0 if not step and float(value).is_integer() else digits}f} {names[step]}"
+
+
+def named_figure(value: float, name: str, unit: str) -> str:
+    """With what it is a weight of: `733 samples`, `200 MB of alloc_space`."""
+    text = figure(value, unit)
+    if unit in _NANOSECONDS or unit == "bytes":
+        return text if name == unit else f"{text} of {name}"
+    if unit in ("count", "", name):
+        return f"{text} {'sample' if (value, name) == (1, 'samples') else name}"
+    return f"{text} {unit} of {name}"

@@ -1,0 +1,158 @@
+"""A function's source, with the weight of each line."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from profedit.analysis.weighing import Weighed, chosen_functions, weighed
+from profedit.model import NONE, Profile, forest
+from profedit.model.calltree import func_names
+from profedit.model.columns import Ints, follow
+from profedit.model.frame_views import frame_views
+from profedit.model.function_table import function_table
+from profedit.model.function_tree import EVERYTHING, tree_of
+from profedit.model.patterns import Pattern
+from profedit.model.stacks import stack_weights
+from profedit.notes import Notes
+
+_AROUND, _LONGEST_GAP = 2, 40
+FindText = Callable[[str], tuple[str, str] | None]
+"""From a file's name in the profile, the path and the text of that file here."""
+Key = TypeVar("Key", bound=Hashable)
+
+
+class Line(NamedTuple):
+    number: int | None
+    """None for the weight whose line the profile does not give."""
+    self: float
+    total: float
+    text: str | None
+
+
+class FunctionSource(NamedTuple):
+    name: str
+    library: str
+    file: str | None
+    text_from: str | None
+    """A path, or "the profile"."""
+    self: float
+    total: float
+    total_share: float
+    lines: list[Line]
+
+
+class SourceListing(NamedTuple):
+    event: str | None
+    weight_name: str
+    weight_unit: str
+    weight: float
+    function_count: int
+    functions: list[FunctionSource]
+
+
+class _Part(NamedTuple):
+    """A function's code may lie in several files."""
+
+    name: str
+    library: str
+    file: str | None
+
+
+def list_source(
+    profile: Profile, function: str, limit: int | None, find_text: FindText, notes: Notes
+) -> SourceListing:
+    """Copies of the function that were inlined into others count too."""
+    pattern, data = Pattern(function), weighed(profile, notes)
+    profile, frames = data.profile, _frames_of(data, pattern, notes)
+    views = frame_views(profile.replace(frames=profile.frames.take(frames)))
+    parts = [_Part(view.name, view.resource or "", view.file) for view in views]
+    weights = _Weights(profile, frames)
+    totals = weights.by(parts)
+    lines: dict[_Part, dict[int | None, tuple[float, float]]] = defaultdict(dict)
+    places = [(part, view.line or None) for part, view in zip(parts, views, strict=True)]
+    for (part, number), pair in weights.by(places).items():
+        lines[part][number] = pair
+    first_lines = {part: view.func_line for part, view in zip(parts, views, strict=True)}
+    functions = []
+    for part in sorted(totals, key=lambda part: (-abs(totals[part][1]), part[:2]))[:limit]:
+        found = _text_of(profile, part.file, find_text) if part.file else None
+        text = found[1].replace("\r\n", "\n").removesuffix("\n").split("\n") if found else []
+        _report_gaps(part, [n for n in lines[part] if n], found, len(text), notes)
+        own, total = totals[part]
+        listed = _listed(lines[part], first_lines[part], text)
+        functions.append(
+            FunctionSource(*part, found and found[0], own, total, total / data.whole, listed)
+        )
+    return SourceListing(*data.heading, len(totals), functions)
+
+
+def _frames_of(data: Weighed, pattern: Pattern, notes: Notes) -> Ints:
+    profile, names = data.profile, func_names(data.profile)
+    is_sampled = forest.with_ancestors(profile.stacks.parent, stack_weights(profile) != 0)
+    frames = np.flatnonzero(np.bincount(profile.stacks.frame[is_sampled]))
+    funcs = np.unique(profile.frames.func[frames]).tolist()
+    found = chosen_functions(pattern, [names[func] for func in funcs], notes)
+    return frames[np.isin(profile.frames.func[frames], [f for f in funcs if names[f] in found])]
+
+
+class _Weights:
+    """Self and total weight by any key of some frames, on the stacks cut down to those frames."""
+
+    def __init__(self, profile: Profile, frames: Ints) -> None:
+        stacks, weights = profile.stacks, stack_weights(profile)
+        is_own = np.isin(stacks.frame, frames)
+        closest = follow(np.cumsum(is_own) - 1, forest.nearest(stacks.parent, is_own))
+        self._parent = follow(closest, stacks.parent[is_own])
+        self._frame, self._own = frames.searchsorted(stacks.frame[is_own]), weights[is_own]
+        self._reaching = np.bincount(
+            closest[closest != NONE], weights[closest != NONE], len(self._own)
+        )
+
+    def by(self, keys: list[Key]) -> dict[Key, tuple[float, float]]:
+        numbers = {key: number for number, key in enumerate(dict.fromkeys(keys), 1)}
+        of_stack = np.array([numbers[key] for key in keys], np.int32)[self._frame]
+        tree = tree_of(self._parent, of_stack, [EVERYTHING] * (len(numbers) + 1))
+        reaching = np.bincount(tree.node_of_stack, self._reaching, len(tree.parent))
+        total = function_table(tree, reaching.astype(np.float64)).total.tolist()
+        own = np.bincount(of_stack, self._own, len(total)).tolist()
+        return {key: (own[number], total[number]) for key, number in numbers.items()}
+
+
+def _text_of(profile: Profile, file: str, find_text: FindText) -> tuple[str, str] | None:
+    sources = profile.sources
+    for name, content in zip(sources.file.tolist(), sources.content.tolist(), strict=True):
+        if isinstance(content, str) and profile.strings[name] == file:
+            return "the profile", content
+    return find_text(file)
+
+
+def _listed(
+    weights: dict[int | None, tuple[float, float]], first: int | None, text: list[str]
+) -> list[Line]:
+    """The lines with weight; with text, also those around them and in the short gaps between."""
+    numbers = {number for number in weights if number}
+    anchors = sorted(numbers | ({first} if first and text else set()))
+    for before, after in zip(anchors, [*anchors[1:], None], strict=False) if text else ():
+        end = after if after and after - before <= _LONGEST_GAP else before + _AROUND + 1
+        numbers.update(range(max(1, before - _AROUND), min(end, len(text) + 1)))
+    return [
+        Line(n, *weights.get(n, (0.0, 0.0)), text[n - 1] if n and n <= len(text) else None)
+        for n in [*sorted(numbers), *([None] if None in weights else [])]
+    ]
+
+
+def _report_gaps(
+    part: _Part, numbers: list[int], found: tuple[str, str] | None, length: int, notes: Notes
+) -> None:
+    if not numbers:
+        remedy = "native code needs debug information and --symbolicate"
+        notes.info("no-lines", f"the profile gives no lines for {part.name!r:.200}; {remedy}")
+    elif not found:
+        notes.info("no-source", f"{part.file} is not under the source root; see --source-root")
+    elif max(numbers) > length:
+        problem = f"{found[0]} has {length:,} lines, but the profile has line {max(numbers):,}"
+        notes.warn("source-differs", f"{problem}, so it is another file or version")

@@ -1,0 +1,90 @@
+"""What the commands that ask about one profile share: input, edits, and the way they answer."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from profedit import pipeline
+from profedit.analysis.figures import figure, named_figure
+from profedit.cli.arguments import Parser, add_edit_arguments, add_input_arguments, load_input
+from profedit.cli.console import Console, print_json
+from profedit.cli.tables import Named, print_line, terminal_width
+from profedit.edits import side_files
+from profedit.edits.declaration import Step
+from profedit.errors import UsageError
+
+if TYPE_CHECKING:
+    from profedit.analysis.neighbours import CallsOf
+    from profedit.analysis.source_lines import FunctionSource
+    from profedit.model import Profile
+
+Answer = TypeVar("Answer")
+
+
+class Headed(Protocol):
+    @property
+    def event(self) -> str | None: ...
+    @property
+    def weight_name(self) -> str: ...
+    @property
+    def weight_unit(self) -> str: ...
+    @property
+    def weight(self) -> float: ...
+
+
+def add_question_arguments(
+    parser: Parser, usage: str, limit: int | None, *, of_function: bool = False
+) -> argparse._ArgumentGroup:
+    """Return the group for the question's own flags."""
+    parser.usage = f"{parser.prog} {usage} [--json] [edits]"
+    if of_function:
+        purpose = "its name, with or without arguments and templates, or re:PATTERN"
+        parser.add_argument("function", metavar="FUNCTION", help=purpose)
+    add_input_arguments(parser, positional=True)
+    group = parser.add_argument_group("output")
+    if limit:
+        purpose = f"this many, or 0 for all (default: {limit})"
+        group.add_argument("--limit", type=_limit, default=limit, metavar="N", help=purpose)
+    group.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_edit_arguments(parser)
+    return group
+
+
+def _limit(text: str) -> int | None:
+    if int(text) < 0:
+        raise UsageError("--limit is negative", "give a number of rows, or 0 for all")
+    return int(text) or None
+
+
+_limit.__name__ = "number"  # for argparse's complaint about other text
+
+
+def answer(
+    arguments: argparse.Namespace,
+    console: Console,
+    edits: list[Step],
+    ask: Callable[[Profile], Answer],
+    show: Callable[[Answer], None],
+) -> None:
+    profile = pipeline.edit(load_input(arguments, console, edits), *edits, notes=console)
+    console.keepsake = profile
+    result = ask(profile)
+    if arguments.strict:
+        pipeline.refuse_warnings(console)
+    with side_files.written(edits):
+        (print_json if arguments.json else show)(result)
+
+
+def heading(result: Headed) -> str:
+    total = named_figure(result.weight, result.weight_name, result.weight_unit)
+    if not result.event:
+        return f"Total: {total}"
+    return f"Total: {total}{',' if ' of ' in total else ''} of {result.event}"
+
+
+def print_function(function: CallsOf | FunctionSource, unit: str) -> None:
+    print(f"\n{Named(function.name, function.library).text(terminal_width())}")
+    total, own = figure(function.total, unit), figure(function.self, unit)
+    print_line(f"Total {total} ({function.total_share:.1%}), self {own}")

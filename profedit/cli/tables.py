@@ -1,0 +1,98 @@
+"""Print tables and lines that fit the terminal. A pipe gets every cell whole."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import textwrap
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from profedit.cli.console import printable
+
+_NARROWEST = 12
+
+
+class Named(NamedTuple):
+    """A function as one cell, since a long name would push further columns off the screen."""
+
+    name: str
+    library: str = ""
+    place: str = ""
+    depth: int = 0
+
+    def text(self, room: int = sys.maxsize) -> str:
+        name, library, place = map(printable, self[:3])
+        indent = " " * self.depth
+        if self.depth > min(room // 3, 200):
+            indent = f"{self.depth} ".rjust(min(room // 3, 200))
+        library, room = library and f"  [{library.strip('[]')}]", room - len(indent)
+        if len(whole := f"{name}{library}{place and f'  {place}'}") <= room:
+            return indent + whole
+        from profedit.model.short_names import plain_name, shortened
+
+        place = place and f"  {_end_of(place.rpartition('/')[2], room // 2)}"
+        if len(plain_name(name)) + len(library) + len(place) >= room:
+            library = ""
+        return indent + shortened(name, room - len(library) - len(place)) + library + place
+
+
+class Code(str):
+    """Text whose start matters most, such as a line of source."""
+
+
+Cell = str | Named
+
+
+def terminal_width() -> int:
+    has_width = sys.stdout.isatty() or os.environ.get("COLUMNS", "").isdecimal()
+    return shutil.get_terminal_size().columns if has_width else sys.maxsize
+
+
+def print_line(text: str) -> None:
+    print(textwrap.fill(printable(text), terminal_width(), subsequent_indent="  "))
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[Cell]], numeric: int) -> None:
+    """The first `numeric` columns are aligned right, and only the others are shortened."""
+    cells: list[Sequence[Cell]] = [headings, *rows]
+    texts = [[_fitted(cell, sys.maxsize) for cell in row] for row in cells]
+    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+    excess = sum(widths) + 2 * (len(widths) - 1) - terminal_width()
+    if excess > 0:
+        widths[numeric:] = _narrowed(widths[numeric:], excess)
+        texts = [list(map(_fitted, row, widths)) for row in cells]
+    for row in texts:
+        aligned = (
+            cell.rjust(width) if column < numeric else cell.ljust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        print("  ".join(aligned).rstrip())
+
+
+def print_rest(count: int, shown: int, how: str = "--limit 0") -> None:
+    if count > shown:
+        print_line(f"and {count - shown:,} more; {how} lists them all")
+
+
+def _narrowed(widths: list[int], excess: int) -> list[int]:
+    """The widest columns give way first."""
+    room = sum(widths) - excess
+    caps = range(min(room, max(widths, default=0)), _NARROWEST, -1)
+    cap = next((cap for cap in caps if sum(min(w, cap) for w in widths) <= room), _NARROWEST)
+    return [min(width, cap) for width in widths]
+
+
+def _fitted(cell: Cell, room: int) -> str:
+    if isinstance(cell, Named):
+        return cell.text(room)
+    if len(text := printable(cell)) <= room:
+        return text
+    if isinstance(cell, Code):
+        return text[: room - 1] + "…"
+    return text[: room // 3] + _end_of(text, room - room // 3)
+
+
+def _end_of(text: str, room: int) -> str:
+    return text if len(text) <= room else "…" + text[len(text) - room + 1 :]
