@@ -8,19 +8,25 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import count
 
+import numpy as np
+
 from profedit.errors import InputError
 from profedit.formats._reading.bad_lines import BadLines
-from profedit.formats._reading.text_lines import decoded, has_bare_return
+from profedit.formats._reading.text_lines import decoded
+from profedit.formats.callgrind.cost_lines import plain_costs
 from profedit.model import NONE
 
 Function = tuple[bytes, bytes, bytes]
 """Object, file and name."""
-_MOST_EVENTS = 100
+_Run = tuple[int, int, int, int, int, float]
+"""Start and stop of cost lines, their function and code, and the first one's callee and calls."""
+_MOST_EVENTS, _WORTH_NUMPY = 100, 500
 _NAME_KINDS = {
     **dict.fromkeys((b"fl", b"fi", b"fe", b"cfi", b"cfl", b"jfi"), "file"),
     **dict.fromkeys((b"fn", b"cfn", b"jfn"), "function"),
     **dict.fromkeys((b"ob", b"cob"), "object"),
 }
+_SYNONYMS = {b"fe": b"fi", b"cfl": b"cfi"}
 _STARTS_OF_COSTS = frozenset(b"0123456789+-*")
 _PLUS, _MINUS, _SAME = b"+-*"
 _COMPRESSED = re.compile(rb"\((\d+)\)\s*(.*)")
@@ -62,6 +68,8 @@ class Parser:
         self._part: Part | None = None
         self._position, self._address_at, self._line_at = [0, 0], -1, 0
         """A last cell, always 0, stands for what the file does not give."""
+        self._lines: list[bytes] = []
+        self._runs: list[_Run] = []
         self._previous: list[int] = []
         self._has_relative_costs = False
 
@@ -70,17 +78,65 @@ class Parser:
         return self._callee != NONE
 
     def feed(self, lines: list[bytes]) -> None:
-        for number, line in enumerate(lines, self.line_count + 1):
-            try:
-                if line[0] in _STARTS_OF_COSTS:
-                    self._add_cost(line.split())
-                else:
-                    self._add_other(line.strip())
-            except _BadLineError as error:
-                self._bad.add(number, line, str(error))
-                if line[0] in _STARTS_OF_COSTS:
-                    self._callee, self._calls = NONE, 0
+        """Cost lines wait in runs, to be read together before the header changes."""
+        self._lines, start = lines, 0
+        others = [at for at, line in enumerate(lines) if line[0] not in _STARTS_OF_COSTS]
+        for at in [*others, len(lines)]:
+            if start < at:
+                self._runs.append(
+                    (start, at, self._function, self._code, self._callee, self._calls)
+                )
+                self._callee, self._calls = NONE, 0
+            start = at + 1
+            if at < len(lines):
+                try:
+                    self._add_other(lines[at].strip())
+                except _BadLineError as error:
+                    self._read_runs()
+                    self._bad.add(self.line_count + start, lines[at], str(error))
+        self._read_runs()
         self.line_count += len(lines)
+
+    def _read_runs(self) -> None:
+        runs, self._runs = self._runs, []
+        if not runs or self._read_together(runs):
+            return
+        state = self._function, self._code, self._callee, self._calls
+        for start, stop, self._function, self._code, self._callee, self._calls in runs:
+            for at in range(start, stop):
+                try:
+                    self._add_cost(self._lines[at].split())
+                except _BadLineError as error:
+                    self._bad.add(self.line_count + at + 1, self._lines[at], str(error))
+                    self._callee, self._calls = NONE, 0
+        self._function, self._code, self._callee, self._calls = state
+
+    def _read_together(self, runs: list[_Run]) -> bool:
+        text = b"".join([b"".join(self._lines[run[0] : run[1]]) for run in runs])
+        if len(text) < _WORTH_NUMPY or runs[0][2] == NONE or not self.header.get("events"):
+            return False
+        part = self._part or self._new_part()
+        if not (found := plain_costs(text, self._position[:-1], len(part.events))):
+            return False
+        positions, costs, kept = found
+        table = np.array(runs, np.float64)
+        sizes = (table[:, 1] - table[:, 0]).astype(np.int64)
+        function, code = np.repeat(table[:, 2:4].astype(np.int64), sizes, 0).T
+        callee, calls, firsts = (
+            np.full(len(code), NONE),
+            np.zeros(len(code)),
+            sizes.cumsum() - sizes,
+        )
+        callee[firsts], calls[firsts] = table[:, 4], table[:, 5]
+        kept |= callee != NONE
+        self._position[:-1] = positions[-1].tolist()
+        self._previous = costs[kept][-1].tolist() if kept.any() else self._previous
+        places = np.column_stack([positions, 0 * code])[kept][:, [self._address_at, self._line_at]]
+        keys = zip(code[kept].tolist(), *places.T.tolist(), strict=True)
+        site = np.fromiter(map(self.sites.__getitem__, keys), np.int64)
+        part.links.frombytes(np.column_stack([function[kept], site, callee[kept]]).tobytes())
+        part.costs.frombytes(np.column_stack([costs, calls])[kept].tobytes())
+        return True
 
     def _add_cost(self, words: list[bytes]) -> None:
         part, position = self._part or self._new_part(), self._position
@@ -121,7 +177,7 @@ class Parser:
 
     def _add_other(self, line: bytes) -> None:
         key, equals, value = line.partition(b"=")
-        if has_bare_return(line):
+        if b"\r" in line:
             raise _BadLineError
         if equals and key in _NAME_KINDS:
             self._set_name(key, value.lstrip())
@@ -130,8 +186,10 @@ class Parser:
         elif key in (b"jump", b"jcnd"):
             self.jumps += 1
         elif header := _HEADER.fullmatch(line):
+            self._read_runs()
             self._set_header(decoded(header[1]), decoded(header[2]))
         elif line and line[0] in _STARTS_OF_COSTS:
+            self._read_runs()
             self._add_cost(line.split())
         elif line and not line.startswith((b"#", b"==== NEW PROFILING FILE")):
             raise _BadLineError("is not a line of callgrind's format")
@@ -143,7 +201,7 @@ class Parser:
             elif not (name := self._names.get((_NAME_KINDS[key], short[1]), b"")):
                 raise _BadLineError("uses a number that no name was given")
         current = self._current
-        current[{b"fe": b"fi", b"cfl": b"cfi"}.get(key, key)] = name
+        current[_SYNONYMS.get(key, key)] = name
         if key in (b"fl", b"fn"):
             current[b"fi"] = current.get(b"fl", b"")
         if key in (b"fl", b"fn", b"fi", b"fe") and b"fn" in current:

@@ -109,3 +109,13 @@ def test_written_calls_have_their_totals(tmp_path):
     expected = {"???:main": 9, "???:a": 3, "???:b": 4, "???:(1) c": 7}
     assert annotated(path, "--inclusive=yes") == expected
     assert saved_text(profedit.load(path), "folded")[0] == saved_text(profile, "folded")[0]
+
+
+def test_lines_read_together_are_as_those_read_singly(monkeypatch):
+    def read():
+        profile = profedit.load(corpus("profilers/native.callgrind.zst"), weight="Dw")
+        return own_weights(profile, lambda view: (view.name, view.line, view.address))
+
+    together = read()
+    monkeypatch.setattr("profedit.formats.callgrind.parsing.plain_costs", lambda *_: None)
+    assert read() == together

@@ -10,7 +10,7 @@ from profedit.formats._reading.call_graph.graph import Calls, Costs, importance,
 from profedit.model.chains import groups
 from profedit.model.columns import NONE, Floats, Ints
 
-_PATHS_OF_ANY_CALL = 2
+_PATHS_OF_ANY_CALL, _TRACE = 2, 1e-300
 
 
 class Paths(NamedTuple):
@@ -43,14 +43,16 @@ def find_paths(costs: Costs, calls: Calls, spare: int) -> Paths:
         taken = np.minimum(quota[rows], count[calls.caller[rows]])
         nth, above = expanded(first[calls.caller[rows]], taken)
         call = rows[nth]
-        new_share = _shares(share[above], nth, len(rows)) * call_share[call]
+        sizes = share[above] + _TRACE  # where these paths have none of a measure, they are equal
+        sums = np.add.reduceat(sizes, taken.cumsum() - taken)
+        new_share = sizes / sums[nth] * call_share[call]
         order = np.lexsort((-new_share.sum(1), calls.callee[call]))
         call, new = call[order], slice(end, end + len(call))
         parent[new], frame[new], share[new] = above[order], calls.frame[call], new_share[order]
-        callees, starts, sizes = np.unique(
-            calls.callee[call], return_index=True, return_counts=True
-        )
-        first[callees], count[callees], end = end + starts, sizes, new.stop
+        callee = calls.callee[call]
+        starts = callee.searchsorted(callee)
+        first[callee], count[callee] = end + starts, callee.searchsorted(callee, "right") - starts
+        end = new.stop
     return Paths(parent[:end], frame[:end], share[:end], first, count)
 
 
