@@ -19,7 +19,7 @@ _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _JSON_OR_MARKUP = re.compile(rb'\s*(?:[\[{][\s\[]*["{]|<[?!]|<(?:html|svg)\b)')
 _LINES_TRIED = 20
 is_austin = matches(rb"\s*(?:#[^\n]*\n\s*)*# austin: \d", b"# austin: ")
-is_callgrind = matches(rb"\s*(?:(?:#|[a-z]+:|==== )[^\n]*\n\s*)*events:", b"events:")
+is_callgrind = matches(rb"\s*(?:(?:#|[a-z]+:|==== )[^\r\n]*[\r\n]\s*)*events:", b"events:")
 
 
 def is_folded_filler(line: bytes) -> bool:

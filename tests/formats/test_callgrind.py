@@ -119,3 +119,8 @@ def test_lines_read_together_are_as_those_read_singly(monkeypatch):
     together = read()
     monkeypatch.setattr("profedit.formats.callgrind.parsing.plain_costs", lambda *_: None)
     assert read() == together
+
+
+def test_bare_returns_are_named():
+    with pytest.raises(profedit.InputError, match="bare CR"):
+        load_text(CALLGRIND.replace(b"\n", b"\r"))
