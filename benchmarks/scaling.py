@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import call_graph_inputs
+import native_inputs
 import numpy as np
 import runtime_inputs
 
@@ -27,22 +28,15 @@ from profedit import edits
 from profedit.formats._reading import second_core
 from profedit.model import NONE, Builder, Library, Profile, Samples, Thread
 from profedit.model.tables import Stacks
+from profedit.pipeline.ownership import take_over_process
 
 GROWTH, MOST_GROWTH = 10, 12
 THREADS, FUNCTIONS, STACKS, SAMPLES = 8, 2_000, 30_000, 30_000
 """Of the smaller profile."""
 DEPTH = 20
-READ = (
-    "processed",
-    "gecko",
-    "perf-script",
-    "folded",
-    "pprof",
-    "perfetto",
-    "otlp",
-    *runtime_inputs.WRITERS,
-)
-READ += tuple(call_graph_inputs.WRITERS)
+GENERATED = runtime_inputs.WRITERS | call_graph_inputs.WRITERS | native_inputs.WRITERS
+"""Of the formats that profedit cannot write, or not as their producers do."""
+READ = ("processed", "gecko", "perf-script", "folded", "pprof", "perfetto", "otlp", *GENERATED)
 WRITTEN = ("processed", "pprof", "folded")
 PATHS = (*(f"read-{name}" for name in READ), "edit", *(f"write-{name}" for name in WRITTEN))
 LABELS = '[[labels]]\nname = "Sevens"\nfuncPrefixes = ["function_7"]\n'
@@ -76,10 +70,7 @@ def generate(scale: float, sample_scale: float = 1) -> Profile:
 
 
 def write_input(file: Path, path: str, scale: float, sample_scale: float = 1) -> None:
-    if write := runtime_inputs.WRITERS.get(path.removeprefix("read-")):
-        write(file, scale)
-        return
-    if write := call_graph_inputs.WRITERS.get(path.removeprefix("read-")):
+    if write := GENERATED.get(path.removeprefix("read-")):
         write(file, scale)
         return
     profile = generate(scale, sample_scale)
@@ -122,6 +113,7 @@ def peak_mebibytes() -> float:
 
 def measure(path: str, file: Path, tiny: Path) -> Cost:
     """A run on a tiny input pays for starting and importing, which would flatter the ratios."""
+    take_over_process()  # as the command does; in a guest, Python's collector adds its own growth
     if path in PATHS:  # else only the larger input would fork, and hide memory in the child
         second_core.WORTH_A_PROCESS = sys.maxsize
     run(path, tiny)

@@ -85,7 +85,8 @@ def _v8_tables(
                 yield event.thread, reader.samples(whole_profile(event.data["cpuProfile"]))
     for stream in _streams([event for event in events if event.name != "CpuProfile"]):
         first = stream.head or stream.chunks[0]
-        place = f"process {first.thread[0]}, profile {first.id}"
+        name = "without an id" if first.id is None else first.id
+        place = f"process {first.thread[0]}, profile {name}"
         with lazy_json.within(place):
             profile = stream.joined()
             if lost := _lost_nodes(profile):

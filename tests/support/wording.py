@@ -11,7 +11,7 @@ from profedit.errors import ProfeditError
 
 _TYPES = "str|int|float|bool|list|dict|tuple|bytes|bytearray|array|object|null"
 _PYTHON = re.compile(
-    rf"""['`](?:{_TYPES})\b[^'`]*['`]|\b(?:None|NoneType|True|False|[A-Z]\w+Error)\b|\{{'|\['|\bb'
+    rf"""['`](?:{_TYPES})\b[^'`]*['`]|\b(?:None|NoneType|True|False|[A-Z]\w+Error)\b|\{{'\w|\['\w|\bb'
     |<class|\bat\ 0x[0-9a-f]+>|`\$|has\ no\ attribute|object\ (?:is\ not|cannot|of\ type)|unhashable
     |indices\ must|index\ out\ of\ range|out\ of\ bounds\ for|invalid\ literal\ for
     |could\ not\ convert
