@@ -22,6 +22,7 @@ import call_graph_inputs
 import native_inputs
 import numpy as np
 import runtime_inputs
+import tracer_inputs
 
 import profedit
 from profedit import edits
@@ -34,7 +35,12 @@ GROWTH, MOST_GROWTH = 10, 12
 THREADS, FUNCTIONS, STACKS, SAMPLES = 8, 2_000, 30_000, 30_000
 """Of the smaller profile."""
 DEPTH = 20
-GENERATED = runtime_inputs.WRITERS | call_graph_inputs.WRITERS | native_inputs.WRITERS
+GENERATED = {
+    **runtime_inputs.WRITERS,
+    **call_graph_inputs.WRITERS,
+    **native_inputs.WRITERS,
+    **tracer_inputs.WRITERS,
+}
 """Of the formats that profedit cannot write, or not as their producers do."""
 READ = ("processed", "gecko", "perf-script", "folded", "pprof", "perfetto", "otlp", *GENERATED)
 WRITTEN = ("processed", "pprof", "folded")

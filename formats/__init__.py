@@ -14,10 +14,15 @@ from profedit.formats._reading import detection, unread
 from profedit.formats._reading.signatures import has_keys, matches, starts_with
 from profedit.formats._reading.source import Source
 from profedit.formats._reading.text_detection import (
+    is_apple_sample,
     is_austin,
+    is_bpftrace,
     is_callgrind,
+    is_deep_copy,
+    is_dtrace,
     is_folded,
     is_perf_script,
+    is_xctrace,
 )
 from profedit.formats._shared.declaration import Companion, Format, Holds, Needs
 from profedit.formats.heaptrack import is_heaptrack
@@ -96,6 +101,15 @@ FORMATS = (
            ".safari"),
     Format("stackprof", "Ruby's stackprof, as Marshal or JSON", "formats/stackprof.md",
            detection.is_stackprof, ".stackprof.reader"),
+    Format("xctrace", "XML of xctrace export", "formats/apple.md", is_xctrace, ".apple.xctrace"),
+    Format("instruments", "Instruments' deep copy", "formats/apple.md", is_deep_copy,
+           ".apple.deep_copy"),
+    Format("sample", "Report of macOS's sample", "formats/apple.md", is_apple_sample,
+           ".apple.sample"),
+    Format("dtrace", "DTrace stack counts", "formats/stack-counts.md", is_dtrace,
+           ".stack_counts.dtrace"),
+    Format("bpftrace", "bpftrace stack counts", "formats/stack-counts.md", is_bpftrace,
+           ".stack_counts.bpftrace"),
     Format("perfetto", "Perfetto protobuf trace", "formats/perfetto.md", is_perfetto,
            ".perfetto.reader", ".perfetto.writer", (".pftrace",), "a Perfetto trace",
            _TIMELINE | _PLACES | Holds.MARKERS),

@@ -13,6 +13,7 @@ from profedit.errors import InputError
 from profedit.formats._reading.source import Source
 from profedit.formats._reading.spans import replay
 from profedit.formats._shared.options import ReadOptions
+from profedit.formats.art_packets import read_packets
 from profedit.model import NONE, Builder, Measure, Profile, Samples, Thread
 from profedit.model.columns import AnyColumn, Ints
 from profedit.model.tables import DURATION
@@ -55,6 +56,7 @@ class _Key:
     threads: dict[int, str] = field(default_factory=dict)
     methods: dict[int, tuple[str, str]] = field(default_factory=dict)
     """Name and source file."""
+    ticks_per_ms: int = 1000
 
     def add(self, text: bytes | bytearray, section: str = "") -> None:
         for line in filter(None, text.decode(errors="replace").split("\n")):
@@ -93,7 +95,8 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
     interval = round(float(np.percentile(gaps[gaps > 0], 10))) if gaps.any() else 1
 
     calls = _Calls(key)
-    names = {tid & 0xFFFF: (tid, name) for tid, name in key.threads.items()}  # as in records
+    kept_bits = 0xFFFF if tids.itemsize <= 2 else -1  # as in records
+    names = {tid & kept_bits: (tid, name) for tid, name in key.threads.items()}
     pid = key.settings.get("pid", "0")
     threads = []
     for short_tid, own in zip(tids.tolist(), by_thread, strict=True):
@@ -101,7 +104,7 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
         samples = calls.samples(own, interval)
         threads.append(Thread(name, samples, pid, tid, is_main=name == "main"))
     calls.report(notes)
-    return calls.builder.finish(threads, interval=interval / 1000)
+    return calls.builder.finish(threads, interval=interval / key.ticks_per_ms)
 
 
 def _records(data: bytearray, key: _Key, notes: Notes) -> AnyColumn:
@@ -114,8 +117,10 @@ def _records(data: bytearray, key: _Key, notes: Notes) -> AnyColumn:
         raise InputError("the method trace is cut off or damaged before its records", DAMAGED)
     _, version, header_size, _, size = _HEADER.unpack_from(data, at)
     is_streaming, version = version & _STREAMING == _STREAMING, version & ~_STREAMING
+    if version in (4, 5) and not at:
+        return _compact_records(data, version == 5, key, notes)
     if not 1 <= version <= 3:
-        problem = f"method traces of version {version} are not supported, only 1 to 3"
+        problem = f"method traces of version {version} are not supported, only 1 to 5"
         raise InputError(problem, "record in the older format, or with simpleperf")
     size, tid_size = {1: 9, 2: 10}.get(version, size), min(version, 2)
     if size < tid_size + 8 or header_size < 16 or at + header_size > len(data):
@@ -144,6 +149,20 @@ def _records(data: bytearray, key: _Key, notes: Notes) -> AnyColumn:
     return np.frombuffer(body, layout, found)
 
 
+def _compact_records(data: bytearray, is_dual: bool, key: _Key, notes: Notes) -> AnyColumn:
+    packets = read_packets(data, is_dual)
+    key.threads = packets.threads
+    for method, text in packets.methods.items():
+        key.add(b"%x\t%s" % (method, text), "*methods")
+    key.add(packets.summary or b"")
+    key.ticks_per_ms = 1000 if "elapsed-time-usec" in key.settings else 10**6
+    if packets.summary is None:
+        found = len(packets.records)
+        message = f"the trace is cut off: read the {counted(found, 'record')} that came before"
+        notes.warn("cut-off", message, found)
+    return packets.records
+
+
 def _unstreamed(data: bytearray, at: int, size: int, key: _Key) -> tuple[bytearray, bool]:
     """Part the records from the key's items between them; also, whether the summary came."""
     run_of_records = re.compile(rb"(?:(?!\x00\x00).{%d})*+" % size, re.DOTALL)
@@ -169,10 +188,11 @@ def _unstreamed(data: bytearray, at: int, size: int, key: _Key) -> tuple[bytearr
     return body, False
 
 
-def _unwrapped(microseconds: AnyColumn) -> Ints:
-    """The 32 bits run over after 71 minutes. Small steps back are held at the latest time."""
-    time = microseconds.astype(np.int64)
-    time[1:] += np.cumsum(np.diff(time) < -(2**31)) << 32
+def _unwrapped(ticks: AnyColumn) -> Ints:
+    """Times of 32 bits run over after 71 minutes. Small steps back are held at the latest time."""
+    time = ticks.astype(np.int64)
+    if ticks.itemsize == 4:
+        time[1:] += np.cumsum(np.diff(time) < -(2**31)) << 32
     return np.maximum.accumulate(time)
 
 
@@ -192,12 +212,12 @@ class _Calls:
         # Such a return's call came before the trace began, or the returns above it are missing.
         self._unmatched += len(calls.unmatched)
         self._unfinished += bool(calls.still_open)
-        time = _unwrapped(records["time"])
+        time, per_ms = _unwrapped(records["time"]), self._key.ticks_per_ms
         measure = CPU_TIME if self._key.settings.get("clock") == "thread-cpu" else DURATION
-        weights = {measure: np.append(np.diff(time), interval) / 1000}
+        weights = {measure: np.append(np.diff(time), interval) / per_ms}
         if "cpu" in (records.dtype.names or ()):
-            weights[CPU_TIME] = np.append(np.diff(_unwrapped(records["cpu"])), 0) / 1000
-        return calls.samples(time / 1000, weights)
+            weights[CPU_TIME] = np.append(np.diff(_unwrapped(records["cpu"])), 0) / per_ms
+        return calls.samples(time / per_ms, weights)
 
     def _new_frame(self, method: int) -> int:
         builder = self.builder

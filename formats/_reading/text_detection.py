@@ -20,6 +20,35 @@ _JSON_OR_MARKUP = re.compile(rb'\s*(?:[\[{][\s\[]*["{]|<[?!]|<(?:html|svg)\b)')
 _LINES_TRIED = 20
 is_austin = matches(rb"\s*(?:#[^\n]*\n\s*)*# austin: \d", b"# austin: ")
 is_callgrind = matches(rb"\s*(?:(?:#|[a-z]+:|==== )[^\r\n]*[\r\n]\s*)*events:", b"events:")
+is_xctrace = matches(rb"\s*(?:<[?!][^\n]*\s*){0,2}?<trace-(?:query-result|toc)\b", b"<trace-")
+is_deep_copy = matches(rb"\s*+\w[^\n\t]*\t(?:[^\n\t]*\t)*Symbol Names?\s", b"\tSymbol Name")
+
+
+def _has_lines(source: Source, pattern: bytes, *clues: bytes) -> bool:
+    """Anywhere in the head, since a tool's messages may come first."""
+    head = source.head.removeprefix(BOM_UTF8)
+    if not any(clue in head for clue in clues) or _BINARY.search(head, 0, 512):
+        return False
+    return re.search(pattern, head, re.MULTILINE) is not None
+
+
+def is_apple_sample(source: Source) -> bool:
+    pattern = rb"^Analysis of sampling .* \(pid \d|^Call graph:\s+\d+ Thread_"
+    return _has_lines(source, pattern, b"Analysis of sampling ", b"Call graph:")
+
+
+def is_bpftrace(source: Source) -> bool:
+    return _has_lines(source, rb"^@\w*\[.*\n[ \t]+\S|^Attach(?:ing|ed) \d+ probe", b"@", b"Attach")
+
+
+def is_dtrace(source: Source) -> bool:
+    last_frame = rb"^ ++(?:[^\s`]++`.*+|0x[0-9a-f]++\r?)\n(?:\r?\n)? ++(?:[^\s`]++  ++)*\d+ *\r?$"
+    pattern = rb"^CPU +ID +FUNCTION:NAME|" + last_frame
+    return _has_lines(source, pattern, b"`", b"  0x", b"FUNCTION:NAME") and not is_bpftrace(source)
+
+
+def _is_tracer_text(source: Source) -> bool:
+    return any(test(source) for test in (is_deep_copy, is_apple_sample, is_bpftrace, is_dtrace))
 
 
 def is_folded_filler(line: bytes) -> bool:
@@ -37,7 +66,7 @@ def folded_parts(line: bytes) -> tuple[bytes, float] | None:
 
 
 def is_perf_script(source: Source) -> bool:
-    if is_callgrind(source):
+    if is_callgrind(source) or is_xctrace(source) or _is_tracer_text(source):
         return False
     lines = list(islice(filterfalse(asides.is_message, _lines(source)), _LINES_TRIED))
     if not lines:
@@ -70,7 +99,7 @@ def _is_full_perf_header(line: bytes) -> bool:
 
 
 def is_folded(source: Source) -> bool:
-    if is_austin(source) or is_callgrind(source):
+    if is_austin(source) or is_callgrind(source) or _is_tracer_text(source):
         return False
     lines = list(islice(_lines(source), _LINES_TRIED))
     if not lines or _JSON_OR_MARKUP.match(lines[0]) or is_heaptrack(source):

@@ -8,6 +8,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from io import BytesIO
 
+from profedit.formats._reading.source import Source
 from profedit.limits import ANY_RATIO_UP_TO
 from profedit.notes import Notes, counted
 
@@ -85,3 +86,13 @@ class Names:
 
 def _on_one_line(name: str) -> str:
     return _NOT_ON_A_LINE.sub(" ", name).strip(" ") or "[unknown]"
+
+
+def numbered_lines(source: Source) -> Iterator[tuple[int, bytes]]:
+    """Each line with its number. Only the last may lack a line end, and it may be empty."""
+    lines, number = Lines(source.chunks(), may_be_packed=not source.is_plain_file()), 1
+    for block in lines.blocks():
+        lines.expect(len(block))
+        yield from enumerate(block, number)
+        number += len(block)
+    yield number, lines.unterminated

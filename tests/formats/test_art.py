@@ -4,6 +4,7 @@ import hashlib
 import struct
 
 import pytest
+from stress.tracer_specimens import art
 
 import profedit
 from profedit.errors import InputError
@@ -124,10 +125,19 @@ def test_a_cut_trace_gives_what_came_before(tmp_path, streaming, missing):
     assert (stacks["a.App.main;a.Größe.load"], notes["cut-off"]) == (2, 5)
 
 
+@pytest.mark.parametrize("version", [4, 5, 0xF4, 0xF5])
+def test_the_compact_versions(tmp_path, version):
+    (path := tmp_path / "compact.trace").write_bytes(art(version))
+    (thread,) = profedit.load(path).threads
+    assert (thread.name, thread.tid, thread.pid) == ("main", 70000, "7")
+    weights = [column.tolist() for column in thread.samples.weights.values()]
+    assert weights == [[1000, 6000, 2000], [500, 3000, 1000]][: 1 + version % 2]
+
+
 def test_a_newer_version_is_named(tmp_path):
     path = trace(tmp_path, streaming=True)
-    path.write_bytes(path.read_bytes().replace(b"SLOW\xf3", b"SLOW\xf5"))
-    with pytest.raises(InputError, match="version 5"):
+    path.write_bytes(path.read_bytes().replace(b"SLOW\xf3", b"SLOW\xf6"))
+    with pytest.raises(InputError, match="version 6"):
         profedit.load(path)
 
 

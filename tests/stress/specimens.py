@@ -9,6 +9,7 @@ from stress.native_specimens import native_specimens
 from stress.perfetto_specimen import perfetto_trace
 from stress.python_and_callgrind import python_and_callgrind
 from stress.runtime_specimens import runtime_specimens
+from stress.tracer_specimens import tracer_specimens
 
 import profedit
 from profedit.formats._shared.options import WriteOptions
@@ -261,6 +262,7 @@ def specimens():
     build_id = struct.pack("<IHHi24s16s", 0, 2, 52, -1, b"\xaa" * 20, b"/bin/app")
     return found | {
         **runtime_specimens(),
+        **tracer_specimens(),
         **native_specimens(),
         **python_and_callgrind(),
         "perf-data": perf_data(perf_records(), [(2, build_id)]),

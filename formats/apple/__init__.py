@@ -1,0 +1,1 @@
+"""What Apple's profilers export: xctrace's XML, Instruments' deep copy, and `sample`."""

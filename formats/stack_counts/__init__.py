@@ -1,0 +1,1 @@
+"""Stacks with counts, as DTrace and bpftrace print their aggregations."""

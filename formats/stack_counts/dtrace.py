@@ -1,0 +1,92 @@
+"""DTrace's aggregations: keys, then stacks with blank lines between them, then a count."""
+
+from __future__ import annotations
+
+import re
+
+from profedit.formats._reading.bad_lines import BadLines
+from profedit.formats._reading.source import Source
+from profedit.formats._reading.text_lines import numbered_lines, report_cut
+from profedit.formats._shared.options import ReadOptions
+from profedit.formats.stack_counts.tracks import Stack, Tracks
+from profedit.model import Profile
+from profedit.notes import Notes
+
+_BANNER = re.compile(rb"CPU +ID +FUNCTION:NAME|\d+ +\d+ +\S*:\S+$|dtrace: (?:descr|script|pid)")
+_KERNEL = re.compile(rb"(?:unix|genunix|mach_kernel|kernel[.\w]*|vmlinux)`|0xffff[0-9a-f]{12}")
+_COUNT = re.compile(rb"-?\d{1,20}")
+_KEY_GAP = re.compile(rb"\s{2,}")
+_FRAME_INDENT = b" " * 14
+
+
+class _Tracks(Tracks):
+    def spelled(self, text: str) -> tuple[str, list[str]]:
+        module, tick, name = text.partition("`")
+        if not tick:
+            module, name = "", text
+        # Java's helper joins inlined methods with arrows, which C++ has in operators and types.
+        is_chain = "operator" not in name and " " not in name
+        return module, name.split("->") if is_chain else [name]
+
+    def add_record(self, stacks: list[list[bytes]], keys: list[bytes], count: bytes) -> None:
+        found = [Stack(lines, bool(_KERNEL.match(lines[-1]))) for lines in stacks if lines]
+        self.add(found, keys, int(count), "")
+
+
+def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
+    tracks, bad_lines = _Tracks(), BadLines(options, "write the counts apart with dtrace -o")
+    stacks: list[list[bytes]] = []
+    keys: list[bytes] = []
+    lone = b""  # a number before any frame: a key if frames follow at once, or else a count
+    number = 0
+    for number, line in numbered_lines(source):
+        text, is_indented = line.strip(), line[:1].isspace()
+        is_count = is_indented and _COUNT.fullmatch(text)
+        is_frame = is_indented and text and not is_count and _is_frame(line, text)
+        if lone and (is_frame or (is_count and not keys)):
+            keys.append(lone)
+        elif lone:
+            tracks.add_record([], keys, lone)
+            keys = []
+        lone = b""
+        if is_frame:
+            stacks = stacks or [[]]
+            stacks[-1].append(text)
+        elif not text:
+            if stacks and stacks[-1]:
+                stacks.append([])
+        elif stacks:
+            *more, last = _KEY_GAP.split(text)
+            if is_indented and _COUNT.fullmatch(last):
+                tracks.add_record(stacks, keys + more, last)
+                stacks, keys = [], []
+            elif line.startswith(b"dtrace: "):
+                tracks.skip(line)
+            elif is_indented and not line.startswith(b"   "):
+                keys += [*more, last]
+                stacks.append([])
+            else:
+                bad_lines.add(number, line, "is neither a frame nor a count")
+        elif is_count:
+            lone = text
+        elif _BANNER.match(text):
+            pass
+        elif is_indented:
+            tracks.skipped += bool(keys)
+            keys = _KEY_GAP.split(text)
+        else:
+            tracks.skip(line)
+    if lone:
+        tracks.add_record([], keys, lone)
+    elif stacks:
+        report_cut(number, notes)
+    else:
+        tracks.skipped += bool(keys)
+    bad_lines.report(notes)
+    return tracks.finish(notes)
+
+
+def _is_frame(line: bytes, text: bytes) -> bool:
+    if b"`" in text or text.startswith(b"0x"):
+        return True
+    return line.startswith(_FRAME_INDENT) and not _COUNT.fullmatch(text.split()[0])
