@@ -38,11 +38,12 @@ def is_apple_sample(source: Source) -> bool:
 
 
 def is_bpftrace(source: Source) -> bool:
-    return _has_lines(source, rb"^@\w*\[.*\n[ \t]+\S|^Attach(?:ing|ed) \d+ probe", b"@", b"Attach")
+    pattern = rb"^@\w*\[.*\n[ \t]+\S|\AAttach(?:ing|ed) \d+ probe[^;]*+\Z"  # or it is folded
+    return _has_lines(source, pattern, b"@", b"Attach")
 
 
 def is_dtrace(source: Source) -> bool:
-    last_frame = rb"^ ++(?:[^\s`]++`.*+|0x[0-9a-f]++\r?)\n(?:\r?\n)? ++(?:[^\s`]++  ++)*\d+ *\r?$"
+    last_frame = rb"^ ++(?:[^\s`]++`.*+|0x[0-9a-f]++\r?)\n(?:\r?\n)? *+(?:[^\s`]++  ++)*\d+ *\r?$"
     pattern = rb"^CPU +ID +FUNCTION:NAME|" + last_frame
     return _has_lines(source, pattern, b"`", b"  0x", b"FUNCTION:NAME") and not is_bpftrace(source)
 

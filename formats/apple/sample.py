@@ -39,7 +39,7 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
     nodes: list[_Node] = []
     path: list[_Node] = []
     images: dict[str, Image] = {}
-    has_begun = has_ended = False
+    has_begun = has_ended = is_whole = False
     for number, whole in numbered_lines(source):
         if (line := whole.rstrip()) == b"Call graph:":
             if has_begun:
@@ -51,14 +51,14 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
                 start, uuid, file = map(decoded, found.groups())
                 name = file.rpartition("/")[2]
                 images[name] = add_image(builder, name, file, uuid, int(start, 16))
-        elif has_begun and line and whole.endswith(b"\n"):
-            problem = _add_node(line, nodes, path)
-            if problem:
+        elif has_begun and whole.endswith(b"\n"):
+            is_whole = not line
+            if line and (problem := _add_node(line, nodes, path)):
                 bad_lines.add(number, line, problem)
     bad_lines.report(notes)
     if not nodes:
         raise InputError("it holds no call graph", DAMAGED)
-    if not has_ended:
+    if not (has_ended or is_whole):
         for node in path:
             node.own = 0
         notes.warn("cut-off", "the call graph is cut off: its unfinished calls were left out")

@@ -57,7 +57,7 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
                 stacks.append([])
         elif stacks:
             *more, last = _KEY_GAP.split(text)
-            if is_indented and _COUNT.fullmatch(last):
+            if _COUNT.fullmatch(last):
                 tracks.add_record(stacks, keys + more, last)
                 stacks, keys = [], []
             elif line.startswith(b"dtrace: "):

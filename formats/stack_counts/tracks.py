@@ -49,7 +49,8 @@ class Tracks:
     def add(self, stacks: Sequence[Stack], keys: Iterable[bytes], count: int, event: str) -> None:
         """The kernel's stack goes below the user's. Otherwise the first is the innermost."""
         builder, row = self._builder, NONE
-        for stack in sorted(stacks[::-1], key=lambda stack: stack.is_kernel):
+        inner_first = sorted(stacks, key=lambda stack: not stack.is_kernel)
+        for stack in reversed(inner_first):
             if stack.is_cut and row == NONE:
                 row = builder.stack([builder.native_frame(CUT_ROOT)])
             for line in reversed(stack.lines):

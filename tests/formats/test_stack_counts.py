@@ -22,7 +22,7 @@ def test_the_kernel_goes_below_the_user_and_keys_name_threads(text, kernel):
 
 
 def test_dtrace_keys_before_and_after_the_stack():
-    profile = load_text("     12\n    a`f\n      3\n\n    a`g\n  shop        4\n")[0]
+    profile = load_text("     12\n    a`f\n3\n\n    a`g\n  shop        4\n")[0]
     assert folded(profile) == {"f": 3, "g": 4}
     assert [thread.name for thread in profile.threads] == ["All threads", "shop"]
 
