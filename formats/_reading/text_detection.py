@@ -1,4 +1,4 @@
-"""Tell the text formats apart by their first lines. Neither has a signature."""
+"""Tell the text formats apart by their first lines. Few have a signature."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _JSON_OR_MARKUP = re.compile(rb'\s*(?:[\[{][\s\[]*["{]|<[?!]|<(?:html|svg)\b)')
 _LINES_TRIED = 20
 is_austin = matches(rb"\s*(?:#[^\n]*\n\s*)*# austin: \d", b"# austin: ")
 is_callgrind = matches(rb"\s*(?:(?:#|[a-z]+:|==== )[^\r\n]*[\r\n]\s*)*events:", b"events:")
-is_xctrace = matches(rb"\s*(?:<[?!][^\n]*\s*){0,2}?<trace-(?:query-result|toc)\b", b"<trace-")
+is_xctrace = matches(rb"\s*+(?:<\?xml[^>]*>\s*+)?<(?:!DOCTYPE )?trace-(?:query|toc)", b"trace-")
 is_deep_copy = matches(rb"\s*+\w[^\n\t]*\t(?:[^\n\t]*\t)*Symbol Names?\s", b"\tSymbol Name")
 
 

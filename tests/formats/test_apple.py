@@ -51,7 +51,7 @@ def test_sample_gives_own_counts():
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
-        (XCTRACE.replace("?>", '?><!DOCTYPE a [<!ENTITY b "c">]>'), "DOCTYPE"),
+        (XCTRACE.replace("?>", '?><!DOCTYPE trace-query-result [<!ENTITY b "c">]>'), "DOCTYPE"),
         (XCTRACE.replace('ref="8"', 'ref="80"'), "has the id '80'"),
         ('<?xml version="1.0"?>\n<trace-toc></trace-toc>', "--xpath"),
         (DEEP_COPY.replace("267.00 ms", "1.50 s"), "Invert Call Tree"),
