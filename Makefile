@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint types
+.PHONY: demo test lint types scripts
 
 demo: .venv/installed
 	mkdir -p build
@@ -22,6 +22,11 @@ types: .venv/installed-lint
 	cd build/types/profedit && ln -s ../../../profedit/* ../../../formats ../../../capture .
 	cd build/types && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
 		--cache-dir ../../.mypy_cache profedit ../../benchmarks
+
+# The reports' JavaScript. .ci/run installs both programs.
+scripts:
+	oxlint --deny-warnings -D correctness -D eqeqeq -A no-unused-vars profedit/report/assets
+	tsc -p tsconfig.json
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from base64 import b64encode
 from hashlib import sha256
@@ -14,6 +15,8 @@ from markupsafe import Markup
 from profedit.model import Measure
 
 _NOT_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_IMPORT = re.compile(r'^import \{[^}]*\} from "(.+)";\n', re.MULTILINE)
+_FOR_TOOLS = re.compile(r"^export |^ */\*\*(?:[^*]|\*(?!/))*\*/\n", re.MULTILINE)
 
 
 class Options(Protocol):
@@ -49,7 +52,19 @@ def _read(name: str) -> str:
 
 
 def _assets(*names: str) -> Markup:
-    return Markup("\n".join(map(_read, names)))
+    """These files as one text. A script's imports come before it, and all share one scope."""
+    texts: dict[str, str] = {}
+
+    def add(name: str) -> None:
+        if name not in texts:
+            text = _read(name)
+            for imported in _IMPORT.findall(text):
+                add(posixpath.normpath(posixpath.join(posixpath.dirname(name), imported)))
+            texts[name] = _FOR_TOOLS.sub("", _IMPORT.sub("", text))
+
+    for name in names:
+        add(name)
+    return Markup("\n".join(texts.values()))
 
 
 def _digest(code: str) -> str:
