@@ -20,6 +20,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These need a server, a device, a browser or another toolchain, which their own tests set up.
 ONLY_PARSED = re.compile(
     r"://|^profedit (view|capture (?!probe))|jprof-log|--proguard-mapping|--source-map"
+    r"|app\.jfr|trace\.pftrace|recording\.json|app\.dump"
 )
 
 

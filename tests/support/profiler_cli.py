@@ -29,6 +29,11 @@ def filtered_functions(profile, function, flags):
     return _isolated(profile, "filters", function, *flags)
 
 
+def answers(profile, *questions):
+    """The JSON for each question, such as "thread markers --thread t-0"."""
+    return _isolated(profile, "answers", "", *questions)
+
+
 def _isolated(*arguments):
     from support import missing, program, run
 
@@ -102,6 +107,8 @@ def _session(profile, detail, function=None, *flags):
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     try:
         _load(profile)
+        if detail == "answers":
+            return [_ask(*question.split()) for question in flags]
         if function:
             return _filtered(function, flags)
         listing = _ask("thread", "list")

@@ -35,7 +35,8 @@ def python_wording(error, data=b""):
     while cause := cause.__cause__:
         if isinstance(cause, _NOT_FOR_USERS) and " " in str(cause) and str(cause) in text:
             return str(cause)
-    return next((words for words in _PYTHON.findall(text) if words.encode() not in data), "")
+    found = _PYTHON.findall(text)
+    return next((words for words in found if words.strip("'").encode() not in data), "")
 
 
 @contextmanager
