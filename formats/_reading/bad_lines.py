@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from profedit.errors import InputError
-from profedit.formats._reading.text_lines import decoded, has_bare_return
+from profedit.formats._reading.text_lines import bare_return_error, decoded, has_bare_return
 from profedit.formats._shared.options import ReadOptions
 from profedit.notes import Notes, counted
 
@@ -20,8 +20,7 @@ class BadLines:
     def add(self, number: int, line: bytes, problem: str) -> None:
         """`problem` goes on from the line's text, or stands alone if that is no longer at hand."""
         if has_bare_return(line):  # any number of lines may hide in it, so it is never skipped
-            remedy = "convert them to LF or CRLF, as with tr '\\r' '\\n'"
-            raise InputError("its lines end in a bare CR", remedy, place=f"line {number}")
+            raise bare_return_error(number)
         if not self._count or number < self._first[0]:
             self._first = number, f"{_shown(line)!r} {problem}" if line else problem
         if not self._skips:

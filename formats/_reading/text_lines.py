@@ -8,6 +8,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from io import BytesIO
 
+from profedit.errors import InputError
 from profedit.formats._reading.source import Source
 from profedit.limits import ANY_RATIO_UP_TO
 from profedit.notes import Notes, counted
@@ -61,6 +62,11 @@ def has_bare_return(line: bytes) -> bool:
     return b"\r" in line.strip()
 
 
+def bare_return_error(number: int) -> InputError:
+    remedy = "convert them to LF or CRLF, as with tr '\\r' '\\n'"
+    return InputError("its lines end in a bare CR", remedy, place=f"line {number}")
+
+
 def report_cut(number: int, notes: Notes) -> None:
     message = f"the text is cut off in line {number}, so its last record was left out"
     notes.warn("cut-off", message, 1)
@@ -91,6 +97,8 @@ def _on_one_line(name: str) -> str:
 def numbered_lines(source: Source) -> Iterator[tuple[int, bytes]]:
     """Each line with its number. Only the last may lack a line end, and it may be empty."""
     lines, number = Lines(source.chunks(), may_be_packed=not source.is_plain_file()), 1
+    if b"\n" not in source.head and has_bare_return(source.head):
+        raise bare_return_error(1)
     for block in lines.blocks():
         lines.expect(len(block))
         yield from enumerate(block, number)

@@ -55,6 +55,8 @@ def test_sample_gives_own_counts():
         (XCTRACE.replace('ref="8"', 'ref="80"'), "has the id '80'"),
         ('<?xml version="1.0"?>\n<trace-toc></trace-toc>', "--xpath"),
         (DEEP_COPY.replace("267.00 ms", "1.50 s"), "Invert Call Tree"),
+        (SAMPLE.replace("\n", "\r"), "bare CR"),
+        (DEEP_COPY.replace("\n", "\r"), "bare CR"),
         (SAMPLE.replace("3 draw", "6 draw"), "more samples than its caller"),
     ],
 )
