@@ -168,6 +168,14 @@ def stack_edit(*flags: str) -> Callable[[Bench], Comparison]:
     return prepare
 
 
+def query(sql: str) -> Callable[[Bench], Comparison]:
+    def prepare(bench: Bench) -> Comparison:
+        source, profedit = bench.large("firefox-70s.gecko.json"), bench.commands["profedit"]
+        return Comparison("info", [*profedit, "query", sql, source], [*profedit, "info", source])
+
+    return prepare
+
+
 def merge(bench: Bench) -> Comparison:
     source = ["-i", str(bench.corpus / "edits/unsymbolicated.json")]
     many, few = (
@@ -223,6 +231,12 @@ STACK_EDITS = {
     "collapse-recursion": ["re:^ns"],
     "invert": [],
 }
+QUERIES = {
+    "samples": "SELECT thread, function, sum(weight) FROM samples GROUP BY ALL ORDER BY 3 DESC",
+    "under": "SELECT thread, sum(weight) FROM sample_functions"
+    " WHERE function = 'RefreshDriver tick' GROUP BY ALL",
+    "markers": "SELECT name, max(duration_ms) FROM markers GROUP BY ALL ORDER BY 2 DESC",
+}
 WORKLOADS: dict[str, tuple[str, Callable[[Bench], Comparison]]] = {
     "gecko": ("profiler-edit", gecko),
     "processed-with-edits": ("profiler-edit", processed_with_edits),
@@ -242,6 +256,7 @@ WORKLOADS: dict[str, tuple[str, Callable[[Bench], Comparison]]] = {
     "look-up-cold": ("llvm-symbolizer", look_up_cold),
     "look-up-warm": ("llvm-symbolizer", look_up_warm),
     **{name: ("profedit", stack_edit(f"--{name}", *rest)) for name, rest in STACK_EDITS.items()},
+    **{f"query-{name}": ("profedit", query(f"{sql} LIMIT 20")) for name, sql in QUERIES.items()},
     "probe": ("profedit", _probed),
     "probe-beside-perf": ("perf", perf_record),
     "probe-hooks": ("profedit", probe_hooks()),

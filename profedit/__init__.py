@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from profedit.analysis.contents import contents
     from profedit.analysis.neighbours import callers
     from profedit.analysis.ranking import top
+    from profedit.analysis.sql.columns import tables
+    from profedit.analysis.sql.database import query
     from profedit.analysis.summary import Summary, summarize
     from profedit.errors import (
         GateError,
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
     from profedit.model import Profile
     from profedit.notes import Note, Notes
     from profedit.pipeline import edit, load, merge, save
-    from profedit.pipeline.comparing import diff
+    from profedit.pipeline.comparing import diff, trend
     from profedit.pipeline.questions import markers, source
 
 __all__ = [
@@ -50,23 +52,28 @@ __all__ = [
     "load",
     "markers",
     "merge",
+    "query",
     "save",
     "source",
     "summarize",
+    "tables",
     "top",
     "tree",
+    "trend",
 ]
 _HOMES = {
     "errors": "GateError InputError NetworkError OutputError ProfeditError UsageError",
     "notes": "Note Notes",
     "model": "Profile",
     "pipeline": "edit load merge save",
-    "pipeline.comparing": "Comparison diff",
+    "pipeline.comparing": "Comparison diff trend",
     "pipeline.questions": "markers source",
     "analysis.call_tree": "tree",
     "analysis.contents": "contents",
     "analysis.neighbours": "callers",
     "analysis.ranking": "top",
+    "analysis.sql.columns": "tables",
+    "analysis.sql.database": "query",
     "analysis.summary": "Summary summarize",
 }
 

@@ -45,11 +45,15 @@ def add_question_arguments(
     add_input_arguments(parser, positional=True)
     group = parser.add_argument_group("output")
     if limit:
-        purpose = f"this many, or 0 for all (default: {limit})"
-        group.add_argument("--limit", type=_limit, default=limit, metavar="N", help=purpose)
+        add_limit_argument(group, limit)
     group.add_argument("--json", action="store_true", help="print the result as JSON")
     add_edit_arguments(parser)
     return group
+
+
+def add_limit_argument(group: argparse._ArgumentGroup, limit: int) -> None:
+    purpose = f"this many, or 0 for all (default: {limit})"
+    group.add_argument("--limit", type=_limit, default=limit, metavar="N", help=purpose)
 
 
 def _limit(text: str) -> int | None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from profedit.cli.console import printable
 
-_NARROWEST = 12
+NARROWEST = 12
 
 
 class Named(NamedTuple):
@@ -79,8 +79,8 @@ def print_rest(count: int, shown: int, how: str = "--limit 0") -> None:
 def _narrowed(widths: list[int], excess: int) -> list[int]:
     """The widest columns give way first."""
     room = sum(widths) - excess
-    caps = range(min(room, max(widths, default=0)), _NARROWEST, -1)
-    cap = next((cap for cap in caps if sum(min(w, cap) for w in widths) <= room), _NARROWEST)
+    caps = range(min(room, max(widths, default=0)), NARROWEST, -1)
+    cap = next((cap for cap in caps if sum(min(w, cap) for w in widths) <= room), NARROWEST)
     return [min(width, cap) for width in widths]
 
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from profedit import formats, pipeline
 from profedit.analysis.comparison.runs import Run, run_of
 from profedit.edits.declaration import Step
-from profedit.errors import InputError, ProfeditError
+from profedit.errors import InputError, ProfeditError, UsageError
 from profedit.io import sources
+from profedit.model import Profile
 from profedit.notes import Note, Notes
 from profedit.pipeline.loading import recording_folder
 
@@ -46,10 +48,19 @@ def locations(side: str) -> Sequence[sources.Location]:
     return files
 
 
-def read_runs(
+def all_locations(sides: Sequence[str]) -> list[Sequence[sources.Location]]:
+    if not all(sides):
+        raise UsageError("an input's name is empty")
+    if sides.count("-") > 1:
+        raise UsageError("standard input can be read only once")
+    return list(map(locations, sides))
+
+
+def read_each(
     places: Sequence[sources.Location], reading: dict[str, Any], edits: Sequence[Step], notes: Notes
-) -> list[Run]:
-    runs, reading = [], reading | {"binaries": pipeline.places_of_symbols(edits)}
+) -> Generator[tuple[str, Profile, Notes], None, None]:
+    """Each edited profile in turn, with its name and a channel for notes about it."""
+    reading = reading | {"binaries": pipeline.places_of_symbols(edits)}
     heard: dict[str, str] = {}
     with notes.progress("Reading runs", len(places)) as advance:
         for place in places:
@@ -62,6 +73,12 @@ def read_runs(
             except ProfeditError as error:
                 error.file = error.file or name
                 raise
-            runs.append(run_of(profile, name, own))
+            yield name, profile, own
             advance(1)
-    return runs
+
+
+def read_runs(
+    places: Sequence[sources.Location], reading: dict[str, Any], edits: Sequence[Step], notes: Notes
+) -> list[Run]:
+    with closing(read_each(places, reading, edits, notes)) as profiles:
+        return [run_of(profile, name, own) for name, profile, own in profiles]

@@ -14,23 +14,27 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 def markdown(comparison: Comparison, limit: int | None, warnings: Sequence[str]) -> str:
-    words = Wording(comparison, _code)
+    words = Wording(comparison, code_span)
     blocks = ["### Profile comparison"]
     for headline, findings in words.verdict(limit):
         blocks += [f"**{headline}**", "\n".join(f"- {line}" for line in findings)]
     blocks.append("  \n".join(f"{name}: {fact}" for name, fact in words.facts().items()))
     rows = [HEADINGS, ["--:"] * (len(HEADINGS) - 1) + [":--"]]
     rows += map(words.row, comparison.functions[:limit])
-    # A table is cut into cells before code is recognised, so a bar needs its backslash even there.
-    lines = (" | ".join(cell.replace("|", r"\|") for cell in row) for row in rows)
-    blocks.append("\n".join(f"| {line} |" for line in lines))
+    blocks.append(table(rows))
     if more := len(comparison.functions) - (len(rows) - 2):
         blocks.append(f"And {more:,} more.")
-    blocks += [words.method(), *(f"Warning: {_code(text, None)}" for text in warnings)]
+    blocks += [words.method(), *(f"Warning: {code_span(text, None)}" for text in warnings)]
     return "\n\n".join(filter(None, blocks))
 
 
-def _code(text: str, longest: int | None = _LONGEST_NAME) -> str:
+def table(rows: Sequence[Sequence[str]]) -> str:
+    # A table is cut into cells before code is recognised, so a bar needs its backslash even there.
+    lines = (" | ".join(cell.replace("|", r"\|") for cell in row) for row in rows)
+    return "\n".join(f"| {line} |" for line in lines)
+
+
+def code_span(text: str, longest: int | None = _LONGEST_NAME) -> str:
     """In a code span, nothing becomes markup, a link or a mention."""
     text = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
     if longest and len(text) > longest:

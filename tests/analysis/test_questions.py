@@ -151,6 +151,10 @@ def test_every_answer_is_a_plain_count_over_the_stacks(stacks):
         )
         for callee in calls.callees:
             assert callee.weight == weight(lambda p, call=name + callee.name: call in p)
+    sql = """SELECT function, sum(weight * is_self::INT) AS self, sum(weight) AS total
+        FROM sample_functions GROUP BY ALL"""
+    found = [tuple(row.values()) for row in profedit.query(profile, sql)]
+    assert sorted(found) == sorted(rows(profedit.top(profile)))
     for step in (1, -1):
         path = ""
         for node in profedit.tree(profile, invert=step < 0, min_share=0).nodes:

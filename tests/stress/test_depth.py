@@ -3,6 +3,7 @@
 import json
 from functools import cache
 
+import duckdb
 import pytest
 from stress.parsers import MAPPING, SOURCE_MAP, cases
 
@@ -84,5 +85,7 @@ def test_writer(format, tmp_path):
         assert profedit.load(path).threads[0].samples.weight.sum() == 2
     elif format in formats.READABLE:
         assert depth_of(profedit.load(path, notes=profedit.Notes())) == DEPTH
+    elif format == "parquet":
+        assert duckdb.read_parquet(str(path)).max("len(stack)").fetchall() == [(DEPTH,)]
     else:
         assert path.read_text().rstrip().endswith(f"</{format}>")

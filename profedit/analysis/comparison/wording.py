@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import Protocol
 
 from profedit.analysis.comparison.results import Change, Comparison, Finding, FunctionChange, Side
 from profedit.notes import counted
@@ -15,6 +16,13 @@ HEADINGS = [
 ]
 Quote = Callable[[str], str]
 """Makes text from a profile or a user harmless."""
+
+
+class _Named(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def library(self) -> str: ...
 
 
 class Wording:
@@ -33,7 +41,7 @@ class Wording:
     def growth(self, change: Change) -> str:
         return f"{self.amount(change.base)} to {self.amount(change.new)} {self._unit}"
 
-    def label(self, function: FunctionChange | Finding) -> str:
+    def label(self, function: _Named) -> str:
         library = function.library and f"[{function.library.strip('[]')}]"
         return "  ".join(map(self._quote, filter(None, [function.name, library])))
 

@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 
+import duckdb
 import numpy as np
 import pytest
 from hypothesis import given
@@ -42,6 +43,8 @@ def sanitize(profile):
 
 def written(profile, folder, format="processed"):
     profedit.save(profile, folder / "out", format=format, notes=profedit.Notes())
+    if format == "parquet":
+        return repr(duckdb.read_parquet(str(folder / "out")).fetchall()).encode()
     data = (folder / "out").read_bytes()
     return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
 

@@ -1,0 +1,83 @@
+"""Whole tables, over one input or many."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from profedit.analysis.sql.rows import Block, Rows
+from profedit.analysis.sql.schema import FLAG, ID, NUMBER, TABLES
+from profedit.errors import UsageError, suggestion
+from profedit.model import Profile
+from profedit.model.columns import AnyColumn, Objects
+
+Profiles = Profile | Iterable[Profile] | Mapping[str, Profile]
+Columns = dict[str, AnyColumn]
+_DTYPES = {ID: np.int32, NUMBER: np.float64, FLAG: np.bool_}
+
+
+def tables(profiles: Profiles, *, only: Collection[str] = ()) -> dict[str, dict[str, Any]]:
+    """By table and column: NumPy arrays for numbers, and lists for text, as data frames take them.
+
+    The keys of a mapping name the inputs. `only` names the tables to build.
+    """
+    wanted = [only] if isinstance(only, str) else list(only or TABLES)
+    for name in wanted:
+        if name not in TABLES:
+            raise UsageError(f"there is no table {name!r}", suggestion(name, list(TABLES)))
+    built = build(named(profiles), wanted)
+    result = {
+        name: {key: c.tolist() if c.dtype == object else c for key, c in built[name].items()}
+        for name in wanted
+    }
+    if "stacks" in result:
+        names = names_by_id(built)
+        result["stacks"]["names"] = [names[ids].tolist() for ids in built["stacks"]["names"]]
+    return result
+
+
+def named(profiles: Profiles) -> Iterator[tuple[str, Profile]]:
+    if isinstance(profiles, Mapping):
+        yield from profiles.items()
+        return
+    for profile in [profiles] if isinstance(profiles, Profile) else profiles:
+        yield str(next(iter(profile.origin.paths), profile.name)), profile
+
+
+def build(inputs: Iterable[tuple[str, Profile]], wanted: Collection[str]) -> dict[str, Columns]:
+    """Takes one input at a time, so that they need not all be in memory."""
+    blocks: dict[str, list[Block]] = {name: [] for name in TABLES if name in wanted}
+    if "stacks" in blocks:
+        blocks["functions"] = []
+    taken: Counter[str] = Counter()
+    seen: Counter[str] = Counter()
+    for name, profile in inputs:
+        seen[name] += 1
+        rows = Rows(name if seen[name] == 1 else f"{name} ({seen[name]})", profile, taken)
+        for table, own in blocks.items():
+            own.extend(getattr(rows, table)())
+    return {table: _joined(TABLES[table], own) for table, own in blocks.items()}
+
+
+def names_by_id(built: dict[str, Columns]) -> Objects:
+    ids = built["functions"]["function_id"]
+    names = np.full(int(ids.max(initial=0)) + 1, "", object)
+    names[ids] = built["functions"]["function"]
+    return names
+
+
+def _joined(types: dict[str, str], blocks: list[Block]) -> Columns:
+    size = sum(count for count, _ in blocks)
+    columns: Columns = {
+        name: np.empty(size, _DTYPES.get(kind, object)) for name, kind in types.items()
+    }
+    start = 0
+    for count, block in blocks:
+        for name, column in columns.items():
+            if block[name] is not None:  # an empty column of objects holds None
+                column[start : start + count] = block[name]
+        start += count
+    return columns

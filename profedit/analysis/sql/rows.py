@@ -1,0 +1,191 @@
+"""One profile's rows of each table. A column is an array, or one value for all the rows."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import orjson
+
+from profedit.analysis.marker_times import timed_markers
+from profedit.model import Profile, Samples, Thread, forest
+from profedit.model.columns import Ints, Objects
+from profedit.model.function_tree import ROOT, FunctionTree, function_tree, outermost
+from profedit.model.labels import labels_of
+from profedit.model.selection import process_names
+from profedit.model.timing import profile_zero
+
+Block = tuple[int, dict[str, Any]]
+"""A number of rows, and their columns."""
+
+
+class Rows:
+    """Has a method for each table. `taken` counts the ids that earlier inputs have used."""
+
+    def __init__(self, name: str, profile: Profile, taken: Counter[str]) -> None:
+        self._name, self._profile = _text(name), profile
+        self._taken, self._first = taken, taken.copy()
+        taken.update(thread=len(profile.threads), counter=len(profile.counters))
+
+    @cached_property
+    def _tree(self) -> FunctionTree:
+        tree = function_tree(self._profile)
+        self._taken.update(stack=len(tree.parent), function=len(tree.functions))
+        return tree
+
+    @cached_property
+    def _names(self) -> Objects:
+        return _objects([None, *(_text(function.name) for function in self._tree.functions[1:])])
+
+    @cached_property
+    def _sampled_nodes(self) -> Ints:
+        is_sampled = np.zeros(len(self._tree.parent), bool)
+        for thread in self._profile.threads:
+            is_sampled[self._tree.nodes(thread.samples)] = True
+        return np.flatnonzero(is_sampled).astype(np.int32)
+
+    def _climb(self) -> Iterator[tuple[Ints, Ints]]:
+        """From the leaves up: the sampled nodes that are this deep, and their ancestors there."""
+        ends = nodes = self._sampled_nodes
+        while (goes_on := nodes != ROOT).any():
+            ends, nodes = ends[goes_on], nodes[goes_on]
+            yield ends, nodes
+            nodes = self._tree.parent.take(nodes)
+
+    def _tracks(self) -> Iterator[tuple[Thread, dict[str, Any]]]:
+        for number, thread in enumerate(self._profile.threads, self._first["thread"]):
+            name, unit = thread.samples.measure
+            texts = {"thread": thread.name, "event": thread.event}
+            texts |= {"weight_name": name, "weight_unit": unit}
+            cells = {key: _text(text) for key, text in texts.items()}
+            yield thread, {"input": self._name, "thread_id": number, **cells}
+
+    def threads(self) -> Iterator[Block]:
+        processes = process_names(self._profile)
+        for thread, track in self._tracks():
+            texts = {"process": processes[thread.pid], "pid": thread.pid, "tid": thread.tid}
+            cells = {key: _text(text) for key, text in texts.items()}
+            yield 1, {**track, **cells, "is_main": thread.is_main}
+
+    def samples(self) -> Iterator[Block]:
+        zero, leaves = profile_zero(self._profile), self._names[self._tree.function]
+        for thread, track in self._tracks():
+            samples = thread.samples
+            nodes = self._tree.nodes(samples)
+            columns = {
+                "time_ms": np.nan if samples.time is None else (samples.time - zero).round(6),
+                "stack": nodes + self._first["stack"],
+                "function": leaves[nodes],
+                "weight": samples.weight,
+                "labels": self._labels(samples),
+            }
+            yield len(samples), track | columns
+
+    def _labels(self, samples: Samples) -> Objects | None:
+        if samples.labels is None:
+            return None
+        _, first, slot = np.unique(samples.labels, return_index=True, return_inverse=True)
+        texts = []
+        for labels in labels_of(self._profile, samples.take(first)):
+            values: dict[str, list[str | int]] = {}
+            for key, value, _unit in dict.fromkeys(labels):
+                values.setdefault(key, []).append(value)
+            texts.append(_json({k: v if len(v) > 1 else v[0] for k, v in values.items()} or None))
+        return _objects(texts)[slot]
+
+    def functions(self) -> Iterator[Block]:
+        functions = self._tree.functions[1:]
+        columns = {
+            "input": self._name,
+            "function_id": np.arange(1, len(functions) + 1) + self._first["function"],
+            "function": self._names[1:],
+            "library": _objects([_text(function.library or None) for function in functions]),
+        }
+        yield len(functions), columns
+
+    def stacks(self) -> Iterator[Block]:
+        """`names` has function ids, which take a fraction of the room until they are asked for."""
+        tree, ends = self._tree, self._sampled_nodes
+        depth, function = forest.depths(tree.parent), tree.function + self._first["function"]
+        starts = np.zeros(len(depth), np.int64)
+        starts[ends] = np.cumsum(depth[ends]) - depth[ends]
+        ids = np.empty(int(depth[ends].sum()), np.int32)
+        for below, nodes in self._climb():
+            ids[starts[below] + depth[nodes] - 1] = function[nodes]
+        spans = zip(starts[ends].tolist(), depth[ends].tolist(), strict=True)
+        paths = _objects([ids[start : start + length] for start, length in spans])
+        yield (
+            len(ends),
+            {"stack": ends + self._first["stack"], "depth": depth[ends], "names": paths},
+        )
+
+    def stack_functions(self) -> Iterator[Block]:
+        tree, numbers = self._tree, {name: row for row, name in enumerate(self._names.tolist())}
+        name = np.array([numbers[each] for each in self._names.tolist()])[tree.function]
+        is_namesake = ~outermost(name, np.arange(len(name)), tree.size)
+        for ends, nodes in self._climb():
+            is_first = tree.is_outermost.take(nodes)
+            ends, nodes = ends[is_first], nodes[is_first]
+            function = tree.function.take(nodes)
+            columns = {
+                "stack": ends + self._first["stack"],
+                "function_id": function + self._first["function"],
+                "is_self": function == tree.function.take(ends),
+                "is_namesake": is_namesake.take(nodes),
+            }
+            yield len(ends), columns
+
+    def markers(self) -> Iterator[Block]:
+        categories = _objects([*(_text(each.name) for each in self._profile.categories), None])
+        tracks = dict(self._tracks())
+        for thread, timed in groupby(timed_markers(self._profile), itemgetter(3)):
+            durations, starts, names, _, events = zip(*timed, strict=True)
+            rows, begins, ends, payloads, _ = zip(*events, strict=True)
+            texts = {name: _text(name) for name in set(names)}
+            columns = {
+                "name": _objects(list(map(texts.get, names))),
+                "start_ms": np.round(starts, 6),
+                "duration_ms": np.round(durations, 6),
+                "is_complete": np.isfinite(np.subtract(ends, begins)),
+                "category": categories[thread.markers.category[list(rows)]],
+                "payload": _objects(list(map(_json, payloads))),
+            }
+            yield len(rows), tracks[thread] | columns
+
+    def counters(self) -> Iterator[Block]:
+        zero = profile_zero(self._profile)
+        for number, counter in enumerate(self._profile.counters, self._first["counter"]):
+            columns = {
+                "input": self._name,
+                "counter_id": number,
+                "name": _text(counter.info.get("name")),
+                "category": _text(counter.info.get("category")),
+                "pid": _text(self._profile.threads[counter.thread].pid),
+                "time_ms": (counter.time - zero).round(6),
+                "value": counter.readings.get("count", np.nan),
+            }
+            yield len(counter.time), columns
+
+
+def _objects(items: Sequence[Any]) -> Objects:
+    return np.fromiter(items, object, len(items))
+
+
+def _text(value: object) -> str | None:
+    """DuckDB and Arrow refuse the lone surrogates that names and paths can hold."""
+    return None if value is None else str(value).encode(errors="backslashreplace").decode()
+
+
+def _json(value: object) -> str | None:
+    if value is None:
+        return None
+    try:
+        return orjson.dumps(value).decode()
+    except orjson.JSONEncodeError:  # a lone surrogate, or an integer beyond 64 bits
+        return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()

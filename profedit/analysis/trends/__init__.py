@@ -1,0 +1,1 @@
+"""How weights moved over a series of builds."""

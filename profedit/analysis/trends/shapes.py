@@ -1,0 +1,153 @@
+"""Tell whether one series is flat, has steps or drifts. docs/trend.md has the method."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from profedit.analysis.comparison.gate import LEVEL_OF_FUNCTIONS
+from profedit.analysis.comparison.noise import upper_tail
+from profedit.model.columns import Floats, Ints
+
+ENOUGH_BUILDS = 5
+"""From so many on, the builds' own scatter can be judged."""
+_SHARE_OF_LEVEL = {0: 0.2, 1: 0.6, 2: 0.1, 3: 0.1}
+"""By the number of steps; none is a drift."""
+_USUAL_EXCESS, _OWN_EXCESS, _MOST_WITNESSES = 1.5, 2.5, 8
+
+
+class Fit(NamedTuple):
+    starts: list[int]
+    """The builds at which steps begin; none for a drift."""
+    chances: list[float]
+    """One for each step. All chances are corrected for all tests."""
+    chance: float
+    """Of the difference between the first level and the last."""
+    errors: list[float]
+    """The standard errors of the steps, and last that of this difference."""
+
+
+def levels(means: Floats, starts: list[int]) -> Floats:
+    if starts:
+        sizes = [end - start for start, end in pairwise([0, *starts, len(means)])]
+        return (np.add.reduceat(means, [0, *starts]) / sizes).repeat(sizes)
+    place = np.linspace(-0.5, 0.5, len(means))
+    return np.asarray(means.mean() + place * (place @ means) / (place @ place))
+
+
+def build_means(weights: Floats, runs: Ints) -> Floats:
+    """`weights` has a row for each run, and `runs` their number in each build."""
+    return np.asarray((np.add.reduceat(weights, runs.cumsum() - runs).T / runs).T)
+
+
+class Observed:
+    """One weight in every run. `grain` is what a sample weighs, or NaN."""
+
+    def __init__(self, weights: Floats, runs: Ints, grain: float, tests: float) -> None:
+        self._runs, self._grain, self._tests = runs, grain, tests
+        self.witnesses = 1
+        """So many series, this one included, show that builds add no noise of their own."""
+        self.means = build_means(weights, runs)
+        self._shapes = list(_best_starts(self.means))
+        self._spare_runs = len(weights) - len(runs)
+        squares = float(((weights - np.repeat(self.means, runs)) ** 2).sum())
+        self._spread = squares / self._spare_runs if self._spare_runs else math.nan
+
+    def excess(self, starts: list[int] | None = None) -> float:
+        """The builds' scatter over what their samples and runs explain; by default, with a step."""
+        scatter = self._scatter(self._shapes[0] if starts is None else starts)
+        known = np.fmax(self._spread, self._grain * self.means.mean()) * (1 / self._runs).mean()
+        return float(scatter / known) if known > 0 else math.inf
+
+    def best_fit(self) -> Fit | None:
+        """Of the shapes that stand out from the noise, the one that lies closest."""
+        shapes = self._shapes + [[]] * (len(self.means) > 2)
+        fits = [self._fit(starts) for starts in shapes if self._may_stand_out(starts)]
+        fits = [fit for fit in fits if max(fit.chances or [fit.chance]) <= LEVEL_OF_FUNCTIONS]
+        return min(fits, key=lambda fit: self._scatter(fit.starts), default=None)
+
+    def _may_stand_out(self, starts: list[int]) -> bool:
+        """A quick look, since most series are flat: no test passes on under three errors."""
+        if len(self.means) < ENOUGH_BUILDS or not starts:
+            return True
+        fitted, scatter = levels(self.means, starts).tolist(), self._scatter(starts)
+        sizes = pairwise(end - start for start, end in pairwise([0, *starts, len(fitted)]))
+        return all(
+            (fitted[at] - fitted[at - 1]) ** 2 >= 9 * scatter * (1 / before + 1 / after)
+            for at, (before, after) in zip(starts, sizes, strict=True)
+        )
+
+    def _scatter(self, starts: list[int]) -> float:
+        squares = float(((self.means - levels(self.means, starts)) ** 2).sum())
+        return squares / max(1, self._freedom(starts))
+
+    def _freedom(self, starts: list[int]) -> int:
+        return len(self.means) - 1 - max(1, len(starts))
+
+    def _fit(self, starts: list[int]) -> Fit:
+        builds = len(self.means)
+        if starts:
+            part = np.searchsorted(starts, np.arange(builds), "right")
+            means = [(part == each) / (part == each).sum() for each in range(len(starts) + 1)]
+            contrasts = [after - before for before, after in pairwise(means)]
+            contrasts.append(means[-1] - means[0])
+        else:
+            place = np.linspace(-0.5, 0.5, builds)
+            contrasts = [place / (place @ place)]
+        tests = self._tests * math.comb(builds - 1, len(starts)) / _SHARE_OF_LEVEL[len(starts)]
+        tested = [self._test(contrast, starts) for contrast in contrasts]
+        *chances, last = (min(1.0, 2 * tail * tests) for tail, _ in tested)
+        return Fit(starts, chances, last, [error for _, error in tested])
+
+    def _test(self, contrast: Floats, starts: list[int]) -> tuple[float, float]:
+        """The upper tail and the standard error of a weighted sum of the builds' means."""
+        of_runs, fitted = contrast**2 / self._runs, levels(self.means, starts)
+        if_equal = fitted[contrast != 0].mean()
+        variances = [
+            self._spread * of_runs.sum(),
+            self._grain * max(of_runs @ fitted, of_runs.sum() * if_equal),
+        ]
+        freedom: float = self._freedom(starts)
+        if freedom:
+            variances.append(self._scatter(starts) * (contrast @ contrast))
+        if len(self.means) >= ENOUGH_BUILDS:
+            freedom *= self.witnesses if self.excess(starts) <= _OWN_EXCESS else 1
+        else:  # as in a diff: by the runs, or by sampling alone
+            if self._spare_runs or math.isnan(self._grain):
+                freedom += self._spare_runs
+            else:
+                freedom = math.inf
+        error, change = math.sqrt(np.fmax.reduce(variances)), abs(float(contrast @ self.means))
+        if not freedom or change <= 1e-9 * self.means.max():
+            return 0.5, error
+        return upper_tail(change / error if error else math.inf, freedom), error
+
+
+def pool(series: list[Observed]) -> None:
+    """Where few series scatter beyond their known noise, each is surer of its own scatter."""
+    excesses = sorted(each.excess() for each in series)
+    if series and excesses[3 * len(series) // 4] <= _USUAL_EXCESS:
+        for each in series:
+            each.witnesses = min(len(series), _MOST_WITNESSES)
+
+
+def _best_starts(means: Floats) -> Iterator[list[int]]:
+    """For each number of steps that leaves builds to judge by, the places that fit best."""
+    builds = len(means)
+    sums = np.append(0, np.cumsum(means - means.mean()))
+    length = np.arange(builds + 1) - np.arange(builds + 1)[:, None]
+    # What a level from the row's build up to the column's takes off the squared error.
+    gain = np.where(length > 0, (sums - sums[:, None]) ** 2 / length.clip(1), -np.inf)
+    best, choices = gain[0], []
+    for _ in range(min(max(_SHARE_OF_LEVEL), max(1, builds - ENOUGH_BUILDS + 1))):
+        options = best[:, None] + gain
+        best = options.max(axis=0)
+        choices.append(options.argmax(axis=0))
+        starts = [builds]
+        for choice in reversed(choices):
+            starts.insert(0, int(choice[starts[0]]))
+        yield starts[:-1]

@@ -1,0 +1,87 @@
+"""Run SQL on the samples, stacks, markers, threads and counters of one or more profiles."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from profedit import pipeline
+from profedit.cli.arguments import (
+    Parser,
+    add_edit_arguments,
+    add_reading_arguments,
+    reading_options,
+    requested_edits,
+)
+from profedit.cli.console import Console, print_json, printable
+from profedit.cli.tables import NARROWEST, print_line, print_table, terminal_width
+from profedit.edits import side_files
+
+if TYPE_CHECKING:
+    from profedit.analysis.sql.database import Result
+    from profedit.model import Profile
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.usage = "profedit query SQL IN [IN ...] [--json] [edits]"
+    parser.add_argument("sql", metavar="SQL", help="in DuckDB's dialect; try 'DESCRIBE samples'")
+    group = parser.add_argument_group("input; the flags and the edits apply to each")
+    group.add_argument("inputs", nargs="+", metavar="IN", help="a file, a URL, -, or a folder")
+    add_reading_arguments(group)
+    group = parser.add_argument_group("output")
+    group.add_argument("--json", action="store_true", help="print a list of row objects")
+    add_edit_arguments(parser)
+
+
+def run(arguments: argparse.Namespace, console: Console) -> None:
+    from profedit.analysis.sql.database import run_query
+    from profedit.pipeline.sides import all_locations, read_each
+
+    edits = requested_edits(arguments)
+    places = [place for side in all_locations(arguments.inputs) for place in side]
+
+    def inputs() -> Iterator[tuple[str, Profile]]:
+        for name, profile, _ in read_each(places, reading_options(arguments), edits, console):
+            console.keepsake = profile
+            yield name, profile
+
+    result = run_query(inputs(), arguments.sql, console)
+    if arguments.strict:
+        pipeline.refuse_warnings(console)
+    with side_files.written(edits):
+        if arguments.json:
+            print_json(result.objects())
+        else:
+            _print(result)
+
+
+def _print(result: Result) -> None:
+    """As a table or, where that would cut numbers or not fit, as a paragraph for each row."""
+    columns, least = [], NARROWEST
+    for at, name in enumerate(result.columns):
+        values = [row[at] for row in result.rows]
+        cells = [printable(name), *map(_cell, values)]
+        if {type(value) for value in values} - {type(None)} in ({int}, {float}, {int, float}):
+            width = max(map(len, cells))
+            cells, least = [cell.rjust(width) for cell in cells], max(least, width)
+        columns.append(cells)
+    headings, *rows = zip(*columns, strict=True)
+    if sum(min(least, max(map(len, cells))) + 2 for cells in columns) - 2 <= terminal_width():
+        print_table(headings, rows, 0)
+    elif not rows:
+        print_line("  ".join(headings))
+    else:
+        for number, row in enumerate(rows):
+            print(end="\n" if number else "")
+            for name, cell in zip(headings, row, strict=True):
+                print_line(f"{name.strip()}: {cell.strip()}")
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    if value is None:
+        return "NULL"
+    return printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))

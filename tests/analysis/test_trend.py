@@ -1,0 +1,107 @@
+"""Trends, on simulated series of builds."""
+
+import json
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import profedit
+from support import from_text
+from support.command import assert_one_error
+
+SHARES = np.array([20, 15, 12, 10, 8, 6, 5, 4, 4, 3, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1]) / 100
+
+
+def run(random, growth, speed, jitter):
+    """10,000 samples. `f3`, with a tenth, grows; the machine and each function vary."""
+    means = 10_000 * SHARES * random.lognormal(0, speed) * random.lognormal(0, jitter, len(SHARES))
+    means[3] *= growth
+    return [f"main;g{n % 3};f{n} {count}" for n, count in enumerate(random.poisson(means))]
+
+
+def simulated(seed, growths, runs=1, speed=0.0, jitter=0.0, **options):
+    random = np.random.default_rng(seed)
+    builds = [[from_text(*run(random, g, speed, jitter)) for _ in range(runs)] for g in growths]
+    return profedit.trend(builds, notes=profedit.Notes(), **options)
+
+
+def steps(series):
+    return [step.index for step in series.steps]
+
+
+def own(trend, name="f3"):
+    return next(function.self for function in trend.functions if function.name == name)
+
+
+@pytest.mark.parametrize(
+    "noise", [(1, 0, 0), (3, 0.08, 0.03)], ids=["single files", "folders of noisy runs"]
+)
+def test_steps_are_placed_and_flat_series_have_none(noise):
+    placed = alarms = 0
+    for seed in range(20):
+        start = 1 + seed % 9
+        placed += steps(own(simulated(seed, [1] * start + [1.3] * (10 - start), *noise))) == [start]
+        flat = simulated(100 + seed, [1] * 10, *noise)
+        series = [flat.whole, *(each for f in flat.functions for each in (f.self, f.total))]
+        alarms += any(each.shape in ("step", "drift") for each in series)
+    assert placed >= 18
+    assert alarms <= 1
+
+
+def test_creep_fails_though_no_diff_does():
+    builds = [from_text(f"main;a {1000 + 30 * n}", "main;b 9000") for n in range(10)]
+    for pair in pairwise(builds):
+        assert profedit.diff(*pair, fail_above=10).gate.verdict == "passed"
+    trend = profedit.trend(builds, fail_above=10)
+    assert (own(trend, "a").shape, own(trend, "a").steps) == ("drift", [])
+    assert [(f.name, f.growth.percent) for f in trend.gate.regressions] == [("a", 27)]
+    assert profedit.trend(builds, fail_above=30).gate.verdict == "passed"
+    assert profedit.trend(builds[::-1], fail_above=10).gate.verdict == "passed"
+
+
+def test_a_regression_that_was_mended_shows_and_passes():
+    trend = simulated(1, [1] * 3 + [2] * 4 + [1] * 3, fail_above=5)
+    assert (steps(own(trend)), trend.gate.verdict) == ([3, 7], "passed")
+
+
+def test_two_builds_and_a_new_function():
+    trend = profedit.trend({"v1": from_text("a 900"), "v2": from_text("a 900", "b 90")})
+    assert [(step.build, step.change.percent) for step in own(trend, "b").steps] == [("v2", None)]
+
+
+@pytest.fixture
+def builds(tmp_path):
+    """Their names sort against their order, and the function's is markup."""
+    folders = [tmp_path / f"v{9 - n}" for n in range(6)]
+    for number, folder in enumerate(folders):
+        folder.mkdir()
+        for each in range(2):
+            weight = (1500 if number >= 4 else 1000) + each
+            (folder / f"{each}.folded").write_text(f"main;<b>|x {weight}\nmain;{'y' * 90} 2000\n")
+    return folders
+
+
+def test_the_command_keeps_the_order_fits_and_fails(cli, builds, monkeypatch, tmp_path):
+    monkeypatch.setenv("COLUMNS", "60")
+    outcome = cli("trend", *builds, "--fail-above", "20", "-o", page := tmp_path / "t.html")
+    assert outcome.status == 3
+    assert "▁▁▁▁██  +50.0% at #5  <b>|x" in outcome.out
+    assert max(map(len, outcome.out.splitlines())) <= 60
+    assert "&lt;b&gt;|x" in page.read_text()
+    assert "<b>" not in page.read_text()
+    found = json.loads(cli("trend", *builds, "--json", "-o", text := tmp_path / "t.md").out)
+    assert found["functions"][0]["self"]["steps"][0]["build"] == str(builds[4])
+    assert "| +50.0% at build 5 | `<b>\\|x` |" in text.read_text()
+
+
+def test_too_little_data_is_a_warning(cli, builds):
+    (small := builds[0] / "0.folded").write_text("main;a 5\n")
+    outcome = cli("trend", builds[1], small, "--fail-above", "10", "--json")
+    assert (outcome.status, json.loads(outcome.out)["gate"]["verdict"]) == (0, "too little data")
+    assert cli("trend", builds[1], small, "--fail-above", "10", "--strict").status == 3
+
+
+def test_wrong_requests(cli, builds):
+    assert_one_error(cli("trend", builds[0], "-q"), "two builds", status=2)
+    assert_one_error(cli("trend", *builds, "-o", "x.svg"), ".md or .html", status=2)
