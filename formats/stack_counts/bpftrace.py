@@ -70,12 +70,13 @@ def _maps(
     maps: dict[str, list[_Record]] = defaultdict(list)
     stacks: dict[int, list[bytes]] = {}
     keys: list[bytes] = []
+    distinct: dict[bytes, bytes] = {}  # every record is held, so equal frames share their text
     name, number = "", 0
     for number, line in numbered_lines(source):
         if not (text := line.strip()):
             continue
         if name and line[:1].isspace():
-            stacks.setdefault(len(keys) - 1, []).append(text)
+            stacks.setdefault(len(keys) - 1, []).append(distinct.setdefault(text, text))
             continue
         if start := _START.match(text):
             if name:
