@@ -12,7 +12,7 @@ from profedit.model import NONE, Profile, Thread
 from profedit.model.marker_search import MarkerSearch, shown_markers
 from profedit.model.profile import Json
 from profedit.model.timing import Event, profile_zero, thread_range
-from profedit.notes import Notes
+from profedit.notes import Notes, counted
 
 
 class MarkerGroup(NamedTuple):
@@ -51,8 +51,8 @@ Timed = tuple[float, float, str, Thread, Event]
 
 def timed_markers(profile: Profile, search: str = "") -> Iterator[Timed]:
     zero = profile_zero(profile)
-    found = MarkerSearch(search).matches(profile) if search.strip() else shown_markers(profile)
-    for thread, shown in found.items():
+    find = MarkerSearch(search).matches if search.strip() else shown_markers
+    for thread, shown in find(profile, derived=True).items():
         first, last = thread_range(thread, profile.interval)
         for name, event in shown:
             _, start, end, _, _ = event
@@ -67,9 +67,17 @@ def marker_times(
     profile: Profile, search: str, least: float, each: bool, limit: int | None, notes: Notes
 ) -> MarkerTimes:
     by_name: dict[str, list[Timed]] = defaultdict(list)
+    length, outside = _stated_length(profile), 0
     for timed in timed_markers(profile, search):
-        if not least or timed[0] >= least - 1e-9:
+        if least and timed[0] < least - 1e-9:
+            continue
+        if length is not None and (timed[1] > length or timed[1] + timed[0] < 0):
+            outside += 1
+        else:
             by_name[timed[2]].append(timed)
+    if outside:
+        text = f"left out {counted(outside, 'marker')} from before or after the recording"
+        notes.info("markers-outside", text, outside)
     if not by_name:
         has_any = any(len(thread.markers) for thread in profile.threads)
         notes.warn("nothing-matched", "no marker fits" if has_any else "the profile has no markers")
@@ -88,9 +96,14 @@ def marker_times(
     return MarkerTimes(sum(g.count for g in groups), len(groups), groups[:limit], listed)
 
 
+def _stated_length(profile: Profile) -> float | None:
+    start, end = profile.meta.get("profilingStartTime"), profile.meta.get("profilingEndTime")
+    return end - start if isinstance(start, int | float) and isinstance(end, int | float) else None
+
+
 def marker_of(profile: Profile, timed: Timed) -> Marker:
     duration, start, name, thread, event = timed
-    category = thread.markers.category[event.row]
+    category = NONE if event.row == NONE else thread.markers.category[event.row]
     return Marker(
         name,
         round(start, 6),

@@ -24,15 +24,23 @@ _PROCESS_TITLES = {
 class _Step(NamedTuple):
     thread: Thread
     row: int
+    time: object
 
 
-def shown_ipc_markers(profile: Profile) -> dict[Thread, dict[int, Json]]:
-    """Per thread, the IPC marker rows that are shown, each with the names of its two ends.
+class Message(NamedTuple):
+    names: Json
+    """Those of the threads at its two ends."""
+    span: tuple[float, float] | None
+    """From sending to receiving, if both are in the profile."""
+
+
+def shown_ipc_markers(profile: Profile) -> dict[Thread, dict[int, Message]]:
+    """Per thread, the IPC marker rows that are shown, each with its message.
 
     A message leaves up to five markers. Those of its transfer show only when an end is missing.
     """
     titles = _titles(profile.threads)
-    shown: dict[Thread, dict[int, Json]] = defaultdict(dict)
+    shown: dict[Thread, dict[int, Message]] = defaultdict(dict)
     for steps in _messages(profile.threads):
         ends = {
             key: steps[stage]
@@ -45,8 +53,10 @@ def shown_ipc_markers(profile: Profile) -> dict[Thread, dict[int, Json]]:
             for stage in (_LEFT_START if _LEFT_START in steps else _LEFT_END, _ARRIVED):
                 if stage in steps and all(steps[stage].thread is not c.thread for c in chosen):
                     chosen.append(steps[stage])
-        for thread, row in chosen:
-            shown[thread][row] = names
+        times = [step.time for step in ends.values() if isinstance(step.time, int | float)]
+        message = Message(names, (times[0], times[1]) if len(times) == 2 else None)
+        for step in chosen:
+            shown[step.thread][step.row] = message
     return shown
 
 
@@ -59,7 +69,8 @@ def _messages(threads: list[Thread]) -> list[dict[tuple[bool, str], _Step]]:
                 route = (thread.pid, other) if sending else (other, thread.pid)
                 key = (*route, payload.get("messageSeqno"), payload.get("messageType"))
                 stage = sending, str(payload.get("phase") or "endpoint")
-                messages[tuple(map(str, key))].setdefault(stage, _Step(thread, row))
+                step = _Step(thread, row, payload.get("startTime"))
+                messages[tuple(map(str, key))].setdefault(stage, step)
     return list(messages.values())
 
 

@@ -7,8 +7,12 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from profedit.model import NONE, Profile, Thread
+from profedit.model.columns import Ints
 from profedit.model.ipc_messages import shown_ipc_markers
+from profedit.model.jank import jank_events
 from profedit.model.profile import Json
 from profedit.model.timing import Event, marker_events
 
@@ -23,8 +27,11 @@ _VIEWER_FIELDS = {
 Shown = tuple[str, Event]
 
 
-def shown_markers(profile: Profile) -> dict[Thread, Iterator[Shown]]:
-    """For each thread, its markers with the names that the viewer gives them."""
+def shown_markers(profile: Profile, derived: bool = False) -> dict[Thread, Iterator[Shown]]:
+    """For each thread, its markers with the names that the viewer gives them.
+
+    `derived` adds what no one row says: jank, and the time that an IPC message took.
+    """
     shown_ipc = cache(lambda: shown_ipc_markers(profile))
 
     def of(thread: Thread) -> Iterator[Shown]:
@@ -32,10 +39,18 @@ def shown_markers(profile: Profile) -> dict[Thread, Iterator[Shown]]:
         for event in marker_events(thread):
             if not (payload := event.payload) or payload.get("type") != "IPC":
                 yield profile.strings[names[event.row]], event
-            elif (ends := shown_ipc()[thread].get(event.row)) is not None:
-                yield _ipc_name(payload), event._replace(payload=payload | ends)
+            elif message := shown_ipc()[thread].get(event.row):
+                start, end = (derived and message.span) or (event.start, event.end)
+                yield _ipc_name(payload), Event(event.row, start, end, payload | message.names)
+        if derived:
+            yield from (("Jank", event) for event in jank_events(thread))
 
     return {thread: of(thread) for thread in profile.threads}
+
+
+def marker_categories(thread: Thread) -> Ints:
+    """By an event's row, which is `NONE` for a derived one."""
+    return np.append(thread.markers.category, NONE)
 
 
 class MarkerSearch:
@@ -51,7 +66,7 @@ class MarkerSearch:
                 self._wanted.append((None, term))
         self._verdicts: dict[tuple[str, str], tuple[bool, bool]] = {}
 
-    def matches(self, profile: Profile) -> dict[Thread, Iterator[Shown]]:
+    def matches(self, profile: Profile, derived: bool = False) -> dict[Thread, Iterator[Shown]]:
         """For each thread, the markers found. A search without terms finds none."""
         schemas = {
             s["name"]: [field["key"] for field in s["fields"]] for s in profile.marker_schemas
@@ -59,7 +74,7 @@ class MarkerSearch:
         schemas |= _VIEWER_FIELDS
 
         def found_in(thread: Thread, shown: Iterator[Shown]) -> Iterator[Shown]:
-            categories = thread.markers.category.tolist()
+            categories = marker_categories(thread).tolist()
             for name, event in shown if self._wanted or self._unwanted else ():
                 fields = [("name", name), *_payload_fields(event.payload or {}, schemas)]
                 if (category := categories[event.row]) != NONE:
@@ -68,7 +83,8 @@ class MarkerSearch:
                 if (any(wanted) or not self._wanted) and not any(unwanted):
                     yield name, event
 
-        return {thread: found_in(thread, shown) for thread, shown in shown_markers(profile).items()}
+        every = shown_markers(profile, derived)
+        return {thread: found_in(thread, shown) for thread, shown in every.items()}
 
     def _verdict(self, field: tuple[str, str]) -> tuple[bool, bool]:
         if (verdict := self._verdicts.get(field)) is None:

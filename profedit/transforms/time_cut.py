@@ -73,7 +73,9 @@ def cut_to_markers(
     profile: Profile, search: MarkerSearch, text: str, least: float, own_thread: bool, notes: Notes
 ) -> Profile:
     by_thread: dict[tuple[object, ...], list[tuple[float, float]]] = defaultdict(list)
-    for thread, found in search.matches(profile).items():
+    # Only on request: jank would widen what a search like `-name:GC` keeps.
+    derived = bool(least) or "jank" in text.lower()
+    for thread, found in search.matches(profile, derived).items():
         by_thread[_identity(thread)] += [
             (e.start, e.end) for _, e in found if e.end - e.start >= least
         ]

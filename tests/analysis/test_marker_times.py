@@ -56,3 +56,24 @@ def test_by_name_and_one_by_one(profile):
 def test_during_markers(profile, options, kept):
     cut = profedit.edit(profile, edits.during_markers("Paint", **options))
     assert [len(thread.samples) for thread in cut.threads] == kept
+
+
+def test_jank_is_derived_from_the_event_delay(profile):
+    ui = profile.threads[0]
+    delays = objects([0, 20, None, 60, 0, 40, *[0] * 13, 55])
+    ui = ui.replace(samples=ui.samples.replace(extra={"eventDelay": delays}))
+    janky = profile.replace(threads=[ui])
+    listed = profedit.markers(janky, search="name:Jank", each=True).markers
+    assert [(m.start_ms, m.duration_ms, m.category) for m in listed] == [
+        (-57, 60, None),
+        (-36, 55, None),
+    ]
+    assert len(profedit.edit(janky, edits.during_markers("name:Jank")).threads[0].samples) == 19
+    assert len(profedit.edit(janky, edits.during_markers("-name:Load")).threads[0].samples) == 8
+
+
+def test_markers_outside_the_stated_range_are_left_out_aloud(profile):
+    stated = profile.meta | {"profilingStartTime": 104.5, "profilingEndTime": 115}
+    notes = profedit.Notes()
+    assert profedit.markers(profile.replace(meta=stated), notes=notes).marker_count == 1
+    assert [(note.code, note.amount) for note in notes.items] == [("markers-outside", 3)]

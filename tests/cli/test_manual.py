@@ -27,6 +27,8 @@ ONLY_PARSED = re.compile(
 def examples():
     """Each block that uses profedit, as one script; and each command in a table."""
     for page in PAGES:
+        if page.name == "tutorial.md":  # its steps build on each other, in a test of its own
+            continue
         text = page.read_text()
         blocks = re.findall(r"^```sh\n(.*?)^```", text, re.M | re.S)
         if page.name == "migrating.md":
@@ -54,7 +56,7 @@ def prepared(tmp_path_factory):
     recording = profedit.load(shop / "shop.samply.json.gz")
     named = profedit.edit(recording, profedit.edits.symbolicate(shop))
     runs = [f"{side}/{n}.json" for side in ("runs", "base-runs", "new-runs") for n in range(3)]
-    runs += ["base.json.gz", "new.json.gz"]
+    runs += ["base.json.gz", "new.json.gz", "profile.json.gz"]
     for name in ["in.json", "firefox.json", "app.trace", "cpu.pb.gz", "new.pb.gz", *runs]:
         (folder / name).parent.mkdir(exist_ok=True)
         profedit.save(recording if name == "in.json" else named, folder / name)

@@ -1,11 +1,9 @@
 """pprof, with `go tool pprof` as the judge of what we write."""
 
-import os
 import re
 import subprocess
 import sys
 from collections import Counter
-from functools import cache
 
 import pytest
 
@@ -29,18 +27,7 @@ from support.native import (
     sampled_at,
     symbolicated,
 )
-
-# Taken before the tests move the cache folder, or Go would build pprof anew for each run.
-GO_ENVIRONMENT = os.environ | {"CGO_ENABLED": "0", "GOTOOLCHAIN": "local"}
-
-
-@cache
-def pprof_program():
-    return run("go", "tool", "-n", "pprof", env=GO_ENVIRONMENT).strip()
-
-
-def pprof(*arguments, symbolize="none"):
-    return run(pprof_program(), f"-symbolize={symbolize}", *arguments)
+from support.pprof_tool import pprof
 
 
 def listing(path, **options):
