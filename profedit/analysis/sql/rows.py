@@ -15,7 +15,7 @@ import orjson
 
 from profedit.analysis.marker_times import timed_markers
 from profedit.model import Profile, Samples, Thread, forest
-from profedit.model.columns import Ints, Objects
+from profedit.model.columns import Ints, Objects, follow
 from profedit.model.function_tree import ROOT, FunctionTree, function_tree, outermost
 from profedit.model.labels import labels_of
 from profedit.model.selection import process_names
@@ -153,7 +153,7 @@ class Rows:
                 "start_ms": np.round(starts, 6),
                 "duration_ms": np.round(durations, 6),
                 "is_complete": np.isfinite(np.subtract(ends, begins)),
-                "category": categories[thread.markers.category[list(rows)]],
+                "category": categories[follow(thread.markers.category, np.array(rows))],
                 "payload": _objects(list(map(_json, payloads))),
             }
             yield len(rows), tracks[thread] | columns

@@ -40,6 +40,9 @@ class TrendWording:
             ],
         )
         self.ends = Wording(ends, quote)
+        series = (each for function in trend.functions for each in (function.self, function.total))
+        if all(weight.is_integer() for each in series for weight in each.weights):
+            self.ends.digits = 0  # though the fitted levels have fractions
         self.headings = ["First", "Last", "Trend", "Change", f"Function, by {kind} weight"]
 
     def series(self, function: FunctionTrend) -> Series:
