@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -67,11 +67,11 @@ def marker_times(
     profile: Profile, search: str, least: float, each: bool, limit: int | None, notes: Notes
 ) -> MarkerTimes:
     by_name: dict[str, list[Timed]] = defaultdict(list)
-    length, outside = _stated_length(profile), 0
+    is_inside, outside = within_recording(profile), 0
     for timed in timed_markers(profile, search):
         if least and timed[0] < least - 1e-9:
             continue
-        if length is not None and (timed[1] > length or timed[1] + timed[0] < 0):
+        if not is_inside(timed):
             outside += 1
         else:
             by_name[timed[2]].append(timed)
@@ -96,9 +96,12 @@ def marker_times(
     return MarkerTimes(sum(g.count for g in groups), len(groups), groups[:limit], listed)
 
 
-def _stated_length(profile: Profile) -> float | None:
+def within_recording(profile: Profile) -> Callable[[Timed], bool]:
     start, end = profile.meta.get("profilingStartTime"), profile.meta.get("profilingEndTime")
-    return end - start if isinstance(start, int | float) and isinstance(end, int | float) else None
+    if not (isinstance(start, int | float) and isinstance(end, int | float)):
+        return lambda _: True
+    length = end - start
+    return lambda timed: not (timed[1] > length or timed[1] + timed[0] < 0)
 
 
 def marker_of(profile: Profile, timed: Timed) -> Marker:

@@ -86,6 +86,8 @@ def test_markers_equal_the_commands_and_counters_share_their_clock():
     listed = profedit.markers(profile, each=True).markers
     assert rows(profile, sql) == [(*marker[:4], marker.payload) for marker in listed]
     assert [marker[1:4] for marker in listed] == [(2, 9, False), (1, 3, True)]
+    cut = profile.replace(meta={"profilingStartTime": 10, "profilingEndTime": 11.5})
+    assert rows(cut, "SELECT start_ms FROM markers") == [(1,)]
     assert rows(profile, "SELECT name, time_ms, value FROM counters") == [("malloc", 5, 7)]
     assert rows(profile, "SELECT time_ms FROM samples") == [(0,), (10,)]
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from profedit.analysis.marker_times import timed_markers
+from profedit.analysis.marker_times import timed_markers, within_recording
 from profedit.model import Profile, Samples, Thread, forest
 from profedit.model.columns import Ints, Objects, follow
 from profedit.model.function_tree import ROOT, FunctionTree, function_tree, outermost
@@ -144,7 +144,8 @@ class Rows:
     def markers(self) -> Iterator[Block]:
         categories = _objects([*(_text(each.name) for each in self._profile.categories), None])
         tracks = dict(self._tracks())
-        for thread, timed in groupby(timed_markers(self._profile), itemgetter(3)):
+        inside = filter(within_recording(self._profile), timed_markers(self._profile))
+        for thread, timed in groupby(inside, itemgetter(3)):
             durations, starts, names, _, events = zip(*timed, strict=True)
             rows, begins, ends, payloads, _ = zip(*events, strict=True)
             texts = {name: _text(name) for name in set(names)}
