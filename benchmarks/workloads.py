@@ -168,10 +168,25 @@ def stack_edit(*flags: str) -> Callable[[Bench], Comparison]:
     return prepare
 
 
-def query(sql: str) -> Callable[[Bench], Comparison]:
+def question(*words: str) -> Callable[[Bench], Comparison]:
     def prepare(bench: Bench) -> Comparison:
-        source, profedit = bench.large("firefox-70s.gecko.json"), bench.commands["profedit"]
-        return Comparison("info", [*profedit, "query", sql, source], [*profedit, "info", source])
+        ours, source = bench.commands["profedit"], bench.large("firefox-70s.gecko.json")
+        return Comparison("info", [*ours, *words, source], [*ours, "info", source])
+
+    return prepare
+
+
+def question_beside_profiler_cli(ours: list[str], theirs: str) -> Callable[[Bench], Comparison]:
+    """It answers for one thread, and we for all. It would call a server, so it gets no network."""
+
+    def prepare(bench: Bench) -> Comparison:
+        source = bench.large("firefox-70s.gecko.json")
+        script = f"""ip link set lo up; export PROFILER_CLI_SESSION_DIR=$PWD/sessions
+            "$@" load {source} --symbol-server http://127.0.0.1:9
+            "$@" thread {theirs} --thread t-0"""
+        isolated = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "sh", "-ec"]
+        asking = [*isolated, script, "sh", *bench.commands["profiler-cli"]]
+        return Comparison("profiler-cli", [*bench.commands["profedit"], *ours, source], asking)
 
     return prepare
 
@@ -237,6 +252,16 @@ QUERIES = {
     " WHERE function = 'RefreshDriver tick' GROUP BY ALL",
     "markers": "SELECT name, max(duration_ms) FROM markers GROUP BY ALL ORDER BY 2 DESC",
 }
+QUESTIONS = {
+    "top": ["top"],
+    "top-by-line": ["top", "--by", "line"],
+    "tree": ["tree"],
+    "tree-inverted": ["tree", "--invert"],
+    "callers": ["callers", "re:^ns"],
+    "source": ["source", "re:^ns"],
+    "markers": ["markers"],
+}
+THEIR_QUESTIONS = {"top": "functions", "tree": "samples-top-down", "markers": "markers"}
 WORKLOADS: dict[str, tuple[str, Callable[[Bench], Comparison]]] = {
     "gecko": ("profiler-edit", gecko),
     "processed-with-edits": ("profiler-edit", processed_with_edits),
@@ -256,7 +281,18 @@ WORKLOADS: dict[str, tuple[str, Callable[[Bench], Comparison]]] = {
     "look-up-cold": ("llvm-symbolizer", look_up_cold),
     "look-up-warm": ("llvm-symbolizer", look_up_warm),
     **{name: ("profedit", stack_edit(f"--{name}", *rest)) for name, rest in STACK_EDITS.items()},
-    **{f"query-{name}": ("profedit", query(f"{sql} LIMIT 20")) for name, sql in QUERIES.items()},
+    **{
+        f"query-{name}": ("profedit", question("query", f"{sql} LIMIT 20"))
+        for name, sql in QUERIES.items()
+    },
+    **{name: ("profedit", question(*words)) for name, words in QUESTIONS.items()},
+    **{
+        f"{name}-beside-profiler-cli": (
+            "profiler-cli",
+            question_beside_profiler_cli([name], theirs),
+        )
+        for name, theirs in THEIR_QUESTIONS.items()
+    },
     "probe": ("profedit", _probed),
     "probe-beside-perf": ("perf", perf_record),
     "probe-hooks": ("profedit", probe_hooks()),
