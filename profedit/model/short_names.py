@@ -10,6 +10,9 @@ _CLOSER = {"(": ")", "<": ">", "[": "]", "{": "}"}
 _QUALIFIERS = re.compile(r"(?:\s*(?:const|volatile|noexcept|&&?|\[clone [^\]]*\]|\(\.\S+\)))*")
 _ENDS_A_NAME = re.compile(r"^operator\b|[\w>\])}]\Z")
 _SCOPE_END = re.compile(r"::|[./#]")
+_OFFSET = re.compile(r"\[\+[0-9a-f]+\]\Z")
+_TELLS_NOTHING = re.compile(r".?|[^a-zA-Z]{2,3}|so|dll|exe|jar|apk|dex|oat|[cm]?js|py|rb|php")
+"""Too short to be a function's name, or a file's extension."""
 
 
 def _pieces(name: str) -> list[str]:
@@ -61,14 +64,29 @@ def shortened(name: str, room: int) -> str:
     """Arguments and templates go first, and then scopes from the left."""
     if len(name) <= room:
         return name
+    if _OFFSET.search(name):  # a library's unnamed code differs only in this
+        return "…" + name[len(name) - room + 1 :]
     if len(plain := plain_name(name)) < room and plain != name:
         return f"{plain}…"
     if len(plain) <= room:
         return plain
     for scope in _SCOPE_END.finditer(plain):
-        if 3 < len(rest := plain[scope.end() :]) < room:
+        if len(rest := plain[scope.end() :]) < room and not _TELLS_NOTHING.fullmatch(rest):
             return f"…{rest}"
     start, own = "", _SCOPE_END.split(plain)[-1]
-    if len(own) > 3 and own != plain:
+    if own != plain and not _TELLS_NOTHING.fullmatch(own):
         start, plain = "…", own
     return f"{start}{plain}"[: max(0, room - 1)] + "…"
+
+
+def placed_name(name: str, place: str, room: int) -> str:
+    """A name and its `file:line`. The line tells rows apart, so it outlasts file and scope."""
+    file = place.replace("\\", "/").rpartition("/")[2]
+    if not file:
+        return shortened(name, room)
+    if (left := room - len(file) - 1) >= min(len(name), 16):
+        return f"{shortened(name, left)} {file}"
+    line = found[0] if (found := re.search(r":[0-9]+\Z", file)) else ""
+    if room > len(line) + 3:
+        return shortened(name, room - len(line)) + line
+    return shortened(name, room)

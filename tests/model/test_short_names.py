@@ -1,6 +1,6 @@
 import pytest
 
-from profedit.model.short_names import plain_name, shortened
+from profedit.model.short_names import placed_name, plain_name, shortened
 
 
 @pytest.mark.parametrize(
@@ -47,3 +47,25 @@ def test_shortening_keeps_the_functions_own_part_longest():
         "…render…",
     ]
     assert all(len(shortened(name, room)) <= room for room in range(1, 99))
+
+
+@pytest.mark.parametrize(
+    ("name", "short"),
+    [
+        ("android.view.Choreographer$FrameDisplayEventReceiver.run", "…run"),
+        ("alloc::raw_vec::RawVecInnerAllocator::new", "…new"),
+        ("libGLESv2_adreno.so[+f4148]", "…o.so[+f4148]"),
+        ("libGLESv2_adreno.so", "libGLESv2_ad…"),
+        ("compute_checksum.12", "compute_chec…"),
+    ],
+)
+def test_a_short_own_name_or_an_offset_is_kept_but_no_extension(name, short):
+    assert shortened(name, 13) == short
+
+
+def test_the_line_outlasts_the_file_and_the_scope():
+    assert [placed_name("shop::Basket::total", "src/basket.cc:41", n) for n in (40, 20, 9)] == [
+        "shop::Basket::total basket.cc:41",
+        "…Basket::total:41",
+        "…total:41",
+    ]

@@ -10,6 +10,9 @@ const CLOSER = new Map(Object.entries({ "(": ")", "<": ">", "[": "]", "{": "}" }
 const QUALIFIERS = /^(?:\s*(?:const|volatile|noexcept|&|\[clone [^\]]*\]|\(\.\S+\)))*$/;
 const ENDS_A_NAME = /^operator\b|[\p{L}\p{N}_>\])}]$/u;
 const SCOPE_END = /::|[./#]/g;
+const OFFSET = /\[\+[0-9a-f]+\]$/;
+// Too short to be a function's name, or a file's extension.
+const TELLS_NOTHING = /^(?:.?|[^a-zA-Z]{2,3}|so|dll|exe|jar|apk|dex|oat|[cm]?js|py|rb|php)$/;
 
 /**
  * Words and signs, where all between a pair of brackets is one piece.
@@ -69,15 +72,17 @@ export function plainName(name) {
  */
 export function shortened(name, room) {
   if (name.length <= room) return name;
+  // A library's unnamed code differs only in its offset.
+  if (OFFSET.test(name)) return `…${name.slice(name.length - room + 1)}`;
   const plain = plainName(name);
   if (plain.length < room && plain !== name) return `${plain}…`;
   if (plain.length <= room) return plain;
   for (const scope of plain.matchAll(SCOPE_END)) {
     const rest = plain.slice(scope.index + scope[0].length);
-    if (rest.length > 3 && rest.length < room) return `…${rest}`;
+    if (rest.length < room && !TELLS_NOTHING.test(rest)) return `…${rest}`;
   }
   const own = plain.split(SCOPE_END).at(-1) ?? "";
-  const text = own.length > 3 && own !== plain ? `…${own}` : plain;
+  const text = own !== plain && !TELLS_NOTHING.test(own) ? `…${own}` : plain;
   return `${text.slice(0, Math.max(0, room - 1))}…`;
 }
 
