@@ -1,25 +1,28 @@
-"""A standalone flame graph. It is whole without its script, which adds zoom and search."""
+"""A standalone flame graph. It is whole without its script, which makes it fit the window."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from profedit.analysis.figures import figure, named_figure
 from profedit.analysis.pruning import prune
 from profedit.model import Profile, forest
-from profedit.model.columns import Floats
+from profedit.model.columns import Floats, Mask
 from profedit.model.estimates import CAVEAT, has_estimated_stacks
 from profedit.model.function_tree import ROOT, FunctionTree, function_tree
 from profedit.model.selection import sampled_events
+from profedit.model.short_names import placed_name
 from profedit.model.tables import SAMPLE_COUNT
 from profedit.notes import Notes
 from profedit.report.colours import Colouring, colouring
-from profedit.report.rendering import Options, render, unit_name
+from profedit.report.rendering import Options, render
+from profedit.report.svg_heading import LETTER, Heading, placed
 
 MOST_BOXES, MOST_ROWS, LEAST_SHARE = 15_000, 400, 1e-4
-_WIDTH, _MARGIN, _ROW, _LETTER = 1200, 16, 17, 6.7
+_WIDTH, _MARGIN, _ROW = 1200, 16, 17
 _INNER = _WIDTH - 2 * _MARGIN
 
 
@@ -27,33 +30,43 @@ class _Box(NamedTuple):
     x: float
     width: float
     row: int
+    weight: str
+    """What its width stands for, unrounded."""
     swatch: int
-    name: str
+    is_negative: bool
     label: str
-    details: str
+    tooltip: list[str]
+    """Its name and figures, and then any library and place. The script reads them by position."""
 
 
 def write(profile: Profile, options: Options, notes: Notes) -> Iterator[bytes]:
     tables = [thread.samples for thread in profile.threads if len(thread.samples)]
-    measure = tables[0].measure if tables else SAMPLE_COUNT
+    name, unit = tables[0].measure if tables else SAMPLE_COUNT
     tree = function_tree(profile, by_line=options.show_file_line)
     own = tree.self_weights(tables)
     totals, widths = tree.totals(own), tree.totals(np.abs(own))
-    unit, whole = unit_name(measure, None), widths[ROOT] or 1
+    whole = widths[ROOT] or 1
 
     def describe(node: int) -> str:
-        return f"{totals[node]:,.12g} {unit}, {totals[node] / whole:.2%}; self {own[node]:,.12g}"
+        total = f"{named_figure(totals[node], name, unit)} ({totals[node] / whole:.1%})"
+        return f"Total {total}, self {figure(own[node], unit)} ({own[node] / whole:.1%})"
 
-    event = next(iter(sampled_events(profile)), None)
-    subtitle = f"{totals[ROOT]:,.15g} {unit_name(measure, event)}"
+    subtitle = f"Total: {named_figure(totals[ROOT], name, unit)}"
+    if event := next(iter(sampled_events(profile)), None):
+        subtitle += f"{',' if ' of ' in subtitle else ''} of {event}"
     if own[ROOT]:
-        subtitle += f", {own[ROOT]:,.15g} of them without a stack"
+        subtitle += f"; {figure(own[ROOT], unit)} without a stack"
     if (own < 0).any():
-        subtitle += "; negative weights are drawn by their size"
+        subtitle += (
+            "; negative weights are drawn by their size, and a negative total has a dashed edge"
+            f"; percentages are of the sum of sizes, {figure(whole, unit)}"
+        )
     if has_estimated_stacks(profile):
         subtitle += f"; {CAVEAT}"
-    colours = colouring(profile, tree, widths)
-    yield flame_graph(tree, widths, colours, describe, profile.name or "Profile", subtitle, notes)
+    title, colours = profile.name or "Profile", colouring(profile, tree, widths)
+    yield flame_graph(
+        tree, widths, colours, describe, title, subtitle, notes, is_negative=totals < 0
+    )
 
 
 def flame_graph(
@@ -64,6 +77,9 @@ def flame_graph(
     title: str,
     subtitle: str,
     notes: Notes,
+    *,
+    warnings: Sequence[str] = (),
+    is_negative: Mask | None = None,
 ) -> bytes:
     """Draw the root at the top. No node may be narrower than its children together."""
     row, whole = forest.depths(tree.parent), widths[ROOT] or 1
@@ -77,47 +93,29 @@ def flame_graph(
 
     def box(node: int) -> _Box:
         name, library, place = tree.functions[tree.function[node]]
-        name = f"{name} {place}" if place else name
         width = widths[node] / whole * _INNER
+        room = int((width - 6) / LETTER)
         return _Box(
             round(x[node] / whole * _INNER, 3),
             round(width, 3),
             row[node],
+            f"{widths[node]:.15g}",
             colours.of_node[node],
-            name,
-            _shortened(name, int((width - 6) / _LETTER)),
-            f"{library}: {describe(node)}" if library else describe(node),
+            is_negative is not None and is_negative[node],
+            placed_name(name, place, room) if room >= min(len(name), 3) else "",
+            [name, describe(node), library, place][: 4 if place else 3 if library else 2],
         )
 
-    legend, rows = _legend(colours, np.unique(colours.of_node[nodes]).tolist()), row[nodes]
+    used = {number: colours.swatches[number] for number in np.unique(colours.of_node[nodes])}
+    heading = Heading(title, subtitle, warnings)
+    above = placed(heading, used, _INNER)
     return render(
         "flame.svg",
-        title=_shortened(title, 90),
-        subtitle=subtitle,
+        heading=heading,
+        above=above,
         pruning=pruning,
-        swatches=colours.swatches,
-        legend=legend,
+        swatches=used,
         boxes=map(box, nodes.tolist()),
-        top=(top := 70 + _ROW * (legend[-1][1] + 1 if legend else 0)),
-        height=top + _ROW * (int(rows.max(initial=0)) + 1) + 52,
-        layout={"width": _WIDTH, "margin": _MARGIN, "row": _ROW, "letter": _LETTER},
+        height=above.height + _ROW * (int(row[nodes].max(initial=0)) + 1) + 34,
+        layout={"width": _WIDTH, "margin": _MARGIN, "row": _ROW, "letter": LETTER},
     )
-
-
-def _shortened(text: str, room: int) -> str:
-    if len(text) <= room:
-        return text
-    return text[: room - 1] + "…" if room > 2 else ""
-
-
-def _legend(colours: Colouring, used: list[int]) -> list[tuple[int, int, int, str]]:
-    """The x, line, swatch and text of each entry."""
-    entries, x, line = [], 0, 0
-    for label, number in {colours.swatches[number].label: number for number in used}.items():
-        if label := _shortened(label, 40):
-            width = round(len(label) * _LETTER) + 30
-            if x + width > _INNER:
-                x, line = 0, line + 1
-            entries.append((x, line, number, label))
-            x += width
-    return entries

@@ -1,4 +1,4 @@
-"""The SVG flame graph, as XML and as Chromium shows it."""
+"""The SVG flame graph, as XML: what it is without its script."""
 
 from xml.etree import ElementTree
 
@@ -60,28 +60,31 @@ def test_events_and_units_are_not_added_together(boxes):
         boxes(builder.finish([threads[0], heap]))
 
 
-def test_zoom_and_search(show):
-    page = show(APP, "svg")
-    main, draw, load, parse = (page.locator("#boxes > svg").nth(n) for n in (1, 2, 4, 5))
-
-    def share(box):
-        return pytest.approx(float(box.get_attribute("width")) / float(main.get_attribute("width")))
-
-    load.click()
-    assert (share(load), share(parse), draw.is_visible()) == (1, 0.75, False)
-    page.keyboard.press("Escape")
-    assert (share(load), draw.is_visible()) == (0.4, True)
-    page.fill("#search", "Pars")
-    assert page.locator(".match text").all_text_contents() == ["parse", "parse"]
-    assert page.text_content("#matched").startswith("30.0%")
+def texts(profile, tmp_path, tag="text"):
+    profedit.save(profile, tmp_path / "graph.svg", notes=profedit.Notes())
+    return [each.text for each in ElementTree.parse(tmp_path / "graph.svg").iter(SVG + tag)]
 
 
-def test_text_from_the_profile_stays_text(show):
-    name = "</script><img src=x onerror=alert(1)>"
-    page = show(from_text(f"{name} 1").replace(name=name), "svg")
-    box = page.locator("#boxes > svg").last
-    assert box.locator("text").text_content() == page.text_content("#title") == name
-    box.click()
-    assert box.locator("text").text_content() == name
-    assert page.text_content("#status").startswith(name)
-    assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
+def test_the_weight_is_named_and_figures_are_the_terminals(tmp_path):
+    samples = APP.threads[0].samples
+    weights = {Measure("alloc_space", "bytes"): samples.weight * 2_002_525}
+    heap = APP.replace(threads=[Thread("heap", samples.replace(weights=weights))])
+    assert "Total: 200 MB of alloc_space" in texts(heap, tmp_path)
+    assert "Total: 1 sample" in texts(from_text("a 1"), tmp_path)
+    tooltips = texts(from_text("a 1", "b 15"), tmp_path, "title")
+    assert "a\nTotal 1 sample (6.2%), self 1 (6.2%)" in tooltips
+
+
+def test_negative_weights_are_drawn_by_size_and_marked(boxes, tmp_path):
+    profile = from_text("a 5", "b -100", "c 20")
+    assert boxes(profile)[1:] == [("a", 0, 4), ("b", 4, 80), ("c", 84, 16)]
+    marked = ElementTree.parse(tmp_path / "graph.svg").findall(".//*[@class='negative']")
+    assert [box.findtext(f"{SVG}title") for box in marked] == [
+        "(all)\nTotal -75 samples (-60.0%), self 0 (0.0%)",
+        "b\nTotal -100 samples (-80.0%), self -100 (-80.0%)",
+    ]
+
+
+def test_labels_keep_the_functions_own_name(tmp_path):
+    profile = from_text(f"{'scope::' * 20}renderFrame(int) 1", "idle 11")
+    assert "…renderFrame" in texts(profile, tmp_path)
