@@ -59,6 +59,8 @@ class Parser:
         self.events: dict[str, None] = {}
         self.stated: dict[str, Counter[str]] = defaultdict(Counter)
         """The sums of the `totals` and of the `summary` lines, by event."""
+        self.stated_in_part: set[str] = set()
+        """Which of those two the latest part has."""
         self.line_count = self.jumps = 0
         self._bad = bad
         self._names: dict[tuple[str, bytes], bytes] = {}
@@ -224,6 +226,7 @@ class Parser:
             amounts = [0 if word == "." else _number(word.encode()) for word in words]
             events = self.header.get("events", "").split()
             self.stated[key].update(dict(zip(events, amounts, strict=False)))
+            self.stated_in_part.add(key)
         elif key == "positions":
             if not 0 < len(words) <= 3 or set(words) - {"instr", "bb", "line"}:
                 raise _BadLineError("names other positions than instr, bb and line")
@@ -236,6 +239,8 @@ class Parser:
                 raise InputError(f"it has more than {_MOST_EVENTS} events", "record fewer")
             if len(set(words)) < len(words):
                 raise _BadLineError("names an event twice")
+        if key in ("creator", "part"):
+            self.stated_in_part.clear()
         if key in ("pid", "thread", "events") and value != self.header.get(key):
             self._part = None
         self.header[key] = value

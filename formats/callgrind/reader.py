@@ -77,10 +77,11 @@ def _parsed(source: Source, options: ReadOptions, notes: Notes) -> Parser:
 def _is_open(parser: Parser) -> bool:
     """Whether the line with which its producer ends a file is still to come."""
     creator = parser.header.get("creator", "")
-    if creator.startswith(("callgrind-", "profedit")):
-        return "totals" not in parser.stated
+    if creator.startswith(("callgrind-", "xtree-", "profedit")):
+        return "totals" not in parser.stated_in_part
     is_cachegrind = not creator and " cache:" in parser.header.get("desc", "")
-    return is_cachegrind and "summary" not in parser.stated
+    ends_in_summary = is_cachegrind or creator.startswith("xdebug")
+    return ends_in_summary and "summary" not in parser.stated_in_part
 
 
 def _check_totals(parser: Parser, found: dict[str, float], notes: Notes) -> None:

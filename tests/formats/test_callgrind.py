@@ -94,6 +94,19 @@ def test_missing_lines_are_a_warning():
     assert "totals-differ" in load_text(CALLGRIND.replace(b"0x32 20 30 6\n", b""))[1]
 
 
+@pytest.mark.parametrize(
+    ("creator", "end"),
+    [("xdebug 3.2.0", "summary"), ("xtree-1", "totals"), ("callgrind-3.19.0", "totals")],
+)
+@pytest.mark.parametrize("earlier", [0, 1])
+def test_a_part_without_its_last_line_is_cut_off(creator, end, earlier):
+    part = f"version: 1\ncreator: {creator}\npart: 1\nevents: Ir\nfn=main\n1 5\n"
+    whole = f"{part}{end}: 5\n"
+    assert "cut-off" not in load_text(whole * (earlier + 1))[1]
+    profile, notes = load_text(f"{whole * earlier}{part}2 3")
+    assert (own_weights(profile), "cut-off" in notes) == ({"main": 5 + 5 * earlier}, True)
+
+
 @pytest.mark.parametrize("line", ["1 2 3", "1 x", "fn=(9)", "calls=1 2", "what"])
 def test_a_bad_line_is_named_or_skipped(line):
     text = f"events: Ir\nfn=main\n{line}\n1 5\n"
