@@ -51,6 +51,10 @@ UNREAD = (
            "it holds objects, not stacks, so record with `-XX:StartFlightRecording`"),
     Unread("a memray capture", starts_with(b"memray\0"),
            "record with a profiler whose format profedit reads, such as `austin --memory`"),
+    Unread("a Massif profile", matches(rb"desc: .*\s+cmd: .*\s+time_unit: ", b"time_unit: "),
+           "record with `--xtree-memory=full` and open xtmemory.kcg.PID, or use `--tool=dhat`"),
+    Unread("a Parquet table", starts_with(b"PAR1\x15"),
+           "open it in DuckDB, or give the profile that it was written from"),
     Unread("a pmcstat call graph", matches(rb"@ \S+ \[\d+ samples\]", b" samples]"),
            "fold it with FlameGraph's stackcollapse-pmc.pl"),
 )  # fmt: skip
