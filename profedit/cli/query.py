@@ -16,7 +16,7 @@ from profedit.cli.arguments import (
     requested_edits,
 )
 from profedit.cli.console import Console, print_json, printable
-from profedit.cli.tables import NARROWEST, print_line, print_table, terminal_width
+from profedit.cli.tables import NARROWEST, print_line, print_table, terminal_width, width_of
 from profedit.edits import side_files
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def _print(result: Result) -> None:
             cells, least = [cell.rjust(width) for cell in cells], max(least, width)
         columns.append(cells)
     headings, *rows = zip(*columns, strict=True)
-    if sum(min(least, max(map(len, cells))) + 2 for cells in columns) - 2 <= terminal_width():
+    if sum(min(least, max(map(width_of, cells))) + 2 for cells in columns) - 2 <= terminal_width():
         print_table(headings, rows, 0)
     elif not rows:
         print_line("  ".join(headings))

@@ -50,6 +50,15 @@ def terminal_width() -> int:
     return shutil.get_terminal_size().columns if has_width else sys.maxsize
 
 
+def width_of(text: str) -> int:
+    """In the terminal's columns, of which a Chinese character takes two and an accent none."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
 def print_line(text: str) -> None:
     print(textwrap.fill(printable(text), terminal_width(), subsequent_indent="  "))
 
@@ -58,14 +67,14 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[Cell]], numeric
     """The first `numeric` columns are aligned right, and only the others are shortened."""
     cells: list[Sequence[Cell]] = [headings, *rows]
     texts = [[_fitted(cell, sys.maxsize) for cell in row] for row in cells]
-    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+    widths = [max(map(width_of, column)) for column in zip(*texts, strict=True)]
     excess = sum(widths) + 2 * (len(widths) - 1) - terminal_width()
     if excess > 0:
         widths[numeric:] = _narrowed(widths[numeric:], excess)
         texts = [list(map(_fitted, row, widths)) for row in cells]
     for row in texts:
         aligned = (
-            cell.rjust(width) if column < numeric else cell.ljust(width)
+            cell.rjust(width) if column < numeric else cell + " " * (width - width_of(cell))
             for column, (cell, width) in enumerate(zip(row, widths, strict=True))
         )
         print("  ".join(aligned).rstrip())
@@ -85,6 +94,13 @@ def _narrowed(widths: list[int], excess: int) -> list[int]:
 
 
 def _fitted(cell: Cell, room: int) -> str:
+    characters = room
+    while width_of(text := _cut(cell, characters)) > room and characters > 2:
+        characters = min(characters, len(text)) - 1
+    return text
+
+
+def _cut(cell: Cell, room: int) -> str:
     if isinstance(cell, Named):
         return cell.text(room)
     if len(text := printable(cell)) <= room:

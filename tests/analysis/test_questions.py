@@ -187,6 +187,16 @@ def test_commands_fit_the_terminal_and_json_keeps_all(cli, monkeypatch, words):
     assert "…" not in json.dumps(json.loads(cli(*words, *SHOP, "--json").out), ensure_ascii=False)
 
 
+@pytest.mark.parametrize("words", [["top"], ["tree"], ["query", "SELECT function, 1 FROM samples"]])
+def test_wide_characters_take_two_columns(cli, monkeypatch, tmp_path, words):
+    monkeypatch.setenv("COLUMNS", "48")
+    (path := tmp_path / "in").write_text(f"main;{'描画' * 20} 3\nmain;draw 1\n", "utf-8")
+    lines = cli(*words, path).out.splitlines()[1:]
+    widths = [len(line) + line.count("描") + line.count("画") for line in lines]
+    assert max(widths) in (47, 48)
+    assert words[0] != "query" or len(set(widths)) == 1
+
+
 def test_an_unknown_function_is_an_error_with_the_nearest(cli):
     assert_one_error(cli("callers", "with_tax", *SHOP, "-qq"), "no function", "did you mean")
 
