@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from typing import Any
 
+from google.protobuf.unknown_fields import UnknownFieldSet
+
 from profedit.formats._reading.source import Source
 from profedit.formats._shared.options import ReadOptions
 from profedit.formats._shared.protobuf_schema import text
@@ -32,6 +34,10 @@ _REMARKS = {
     "packets-skipped": (
         "packet",
         "left out {} of ftrace events, heap graphs or deobfuscation maps",
+    ),
+    "event-details-skipped": (
+        "track event",
+        "left out the flows, counter values, weights or typed arguments of {}",
     ),
 }
 _SKIPPED = ("ftrace", "heap_graph", "deobfuscation")
@@ -106,6 +112,9 @@ class _Reader:
                 time = sequence.step(event.delta)
             elif event.HasField("absolute"):
                 time = sequence.monotonic(event.absolute)
+            self._problems["event-details-skipped"] += bool(
+                len(UnknownFieldSet(event)) or event.legacy.HasField("flow")
+            )
             stack = self._callstacks.of(sequence, event)
             self._tracks.add(sequence, event, time, None if stack == NONE else stack)
         elif packet.HasField("perf_sample"):

@@ -72,7 +72,7 @@ TrackEvent: delta=1 int64, category_iids=3 unpacked uint64, arguments=4 repeated
   callstack=56 uint64
 PostedTask: place_iid=1 uint64
 Legacy: name_iid=1 uint64, phase=2 int32, duration=3 int64, id=6 uint64, scope=7 string,
-  local_id=10 uint64, global_id=11 uint64, pid=18 int32, tid=19 int32
+  flow=8 uint64, local_id=10 uint64, global_id=11 uint64, pid=18 int32, tid=19 int32
 Argument: name_iid=1 uint64, flag=2 bool, unsigned=3 uint64, signed=4 int64, real=5 double,
   text=6 string, pointer=7 uint64, nested=8 Nested, json=9 string, name=10 string,
   members=11 repeated Argument, items=12 repeated Argument, text_iid=17 uint64

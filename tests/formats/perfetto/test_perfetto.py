@@ -56,6 +56,20 @@ def test_ids_mean_nothing_after_a_loss_and_something_else_after_clearing(load):
     assert warnings == ["packets-lost", "packets-unresolved"]
 
 
+def test_what_is_left_out_of_track_events_is_counted(tmp_path):
+    details = [
+        {},
+        {"flow_ids": [1]},
+        {"extra_counter_values": [5]},
+        {"legacy_event": {"bind_id": 3}},
+        {"chrome_keyed_service": {"name": "sync"}},
+    ]
+    events = [event(time, "INSTANT", "tick", **more) for time, more in enumerate(details)]
+    (tmp_path / "in").write_bytes(trace(THREAD, *events))
+    profedit.load(tmp_path / "in", notes=(notes := profedit.Notes()))
+    assert [note.amount for note in notes.items if note.code == "event-details-skipped"] == [4]
+
+
 def test_heap_dumps_are_not_added_together(load):
     profile, _ = load(code(), heap(1, 64, 0), heap(2, 96, 16))
     assert folded(profile) == {"main;draw": 80}
