@@ -31,6 +31,7 @@ _UNITS: dict[str, tuple[Measure, float]] = {
     },
 }
 _SHARE = re.compile(r"\d{1,3}(?:([.,])\d{1,3})?\s?%")
+_MOST_ROUNDING_OF_SHARES = 0.5
 _GROUPING = re.compile(r"[\s'\u2019]")
 _AMOUNTS = {
     mark: re.compile(rf"(\d{{1,18}}(?:[{other}]\d{{3}}){{0,5}})(?:[{mark}](\d{{1,9}}))?(\D*)")
@@ -88,6 +89,7 @@ class _Tree:
         self.count_column = titles.index("Count") if "Count" in titles[: self._name] else 0
         self._own *= self._own < self._name and "Count" not in titles[self._own]
         self._mark = "."
+        self._share_of_roots = 0.0
 
     def add(self, number: int, line: str) -> bool:
         if len(cells := line.split("\t")) <= self._name or not (name := cells[self._name].strip()):
@@ -107,7 +109,17 @@ class _Tree:
         if self._own:
             row.own, row.error = own.value, row.error + own.error
         self._place(row, name)
+        if share and len(self._path) == 1:
+            self._add_root(float(share[0][:-1].replace(",", ".")), number)
         return True
+
+    def _add_root(self, share: float, number: int) -> None:
+        """A callee that lost its indentation would be counted twice."""
+        self._share_of_roots += max(share - _MOST_ROUNDING_OF_SHARES, 0)
+        if self._share_of_roots > 100:
+            problem = "the outermost rows add up to more than 100%"
+            remedy = "paste one deep copy as it is, since blanks before a name give its depth"
+            raise InputError(problem, remedy, place=f"line {number}")
 
     def _place(self, row: _Row, name: str) -> None:
         path = self._path

@@ -41,6 +41,12 @@ def test_deep_copy_of_allocations_ignores_what_rounding_leaves():
     assert folded(load_text("\n".join(rows))[0]) == {"a;b": 2048}
 
 
+def test_deep_copy_whose_callee_became_a_root_is_refused():
+    rows = ["Weight\tSelf\tSymbol Name", "9 ms 100.0%\t4 ms\t main", "5 ms 55,5 %\t5 ms\t draw"]
+    with pytest.raises(InputError, match=r"line 3.*more than 100%"):
+        load_text("\n".join(rows))
+
+
 def test_sample_gives_own_counts():
     profile = load_text(SAMPLE)[0]
     assert folded(profile) == {"main": 1, "main;draw(int)": 3, "main;0x1040": 1}
