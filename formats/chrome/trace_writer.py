@@ -17,8 +17,8 @@ from profedit.formats.chrome import payloads
 from profedit.formats.chrome.v8_reader import MICROSECONDS_PER_MS
 from profedit.formats.chrome.v8_writer import TreeWriter, lost_lines, microseconds, report_pauses
 from profedit.model import NONE, Phase, Profile, Samples, Thread
+from profedit.model.marker_events import marker_events
 from profedit.model.profile import Json
-from profedit.model.timing import marker_events
 from profedit.notes import Notes, counted
 
 _FORMAT = "a Chrome trace"

@@ -21,9 +21,9 @@ from profedit.formats.perfetto import schema
 from profedit.formats.perfetto.interning import Interning
 from profedit.model import NONE, Phase, Profile, Samples, Thread
 from profedit.model.frame_views import frame_views
+from profedit.model.marker_events import marker_events
 from profedit.model.profile import Json
 from profedit.model.tables import MILLISECONDS_PER, SAMPLE_COUNT
-from profedit.model.timing import marker_events
 from profedit.notes import Notes
 
 _FORMAT = "a Perfetto trace"

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from operator import itemgetter
+from collections.abc import Iterator
+from itertools import chain, count, repeat
 from typing import NamedTuple
 
-from profedit.model import NONE, Profile, Thread
-from profedit.model.marker_search import MarkerSearch, shown_markers
+import numpy as np
+
+from profedit.model import Profile, Thread
+from profedit.model.columns import Floats, Ints, Mask, objects
+from profedit.model.marker_search import MarkerSearch
 from profedit.model.profile import Json
-from profedit.model.timing import Event, profile_zero, thread_range
+from profedit.model.shown_markers import Shown, shown_markers
+from profedit.model.timing import TimeRange, profile_zero, thread_range
 from profedit.notes import Notes, counted
 
 
@@ -45,76 +49,101 @@ class MarkerTimes(NamedTuple):
     """Longest first, if they were asked for."""
 
 
-Timed = tuple[float, float, str, Thread, Event]
-"""Duration, start and name first."""
+class MarkerColumns(NamedTuple):
+    """One thread's markers, with the times that `Marker` has."""
+
+    thread: Thread
+    shown: Shown
+    start: Floats
+    duration: Floats
+
+    def take(self, chosen: Ints | Mask) -> MarkerColumns:
+        times = self.start[chosen], self.duration[chosen]
+        return MarkerColumns(self.thread, self.shown.take(chosen), *times)
+
+    def is_complete(self) -> Mask:
+        return np.isfinite(self.shown.events.end - self.shown.events.start)
 
 
-def timed_markers(profile: Profile, search: str = "") -> Iterator[Timed]:
-    zero = profile_zero(profile)
+def marker_columns(
+    profile: Profile, search: str = "", least: float = 0, notes: Notes | None = None
+) -> list[MarkerColumns]:
+    zero, stated = profile_zero(profile), _stated_range(profile)
     find = MarkerSearch(search).matches if search.strip() else shown_markers
+    columns, outside = [], 0
     for thread, shown in find(profile, derived=True).items():
         first, last = thread_range(thread, profile.interval)
-        for name, event in shown:
-            _, start, end, _, _ = event
-            if start == -math.inf:
-                start = min(first, end)
-            elif end == math.inf:
-                end = max(last, start)
-            yield end - start, start - zero, name, thread, event
+        _, start, end, _ = shown.events
+        start = np.where(start == -math.inf, np.minimum(first, end), start)
+        end = np.where(end == math.inf, np.maximum(last, start), end)
+        is_long = (end - start >= least - 1e-9) | (not least)
+        is_outside = (start > stated.end) | (end < stated.start)
+        outside += int((is_long & is_outside).sum())
+        every = MarkerColumns(thread, shown, start - zero, end - start)
+        columns.append(every.take(is_long & ~is_outside))
+    if outside and notes:
+        text = f"left out {counted(outside, 'marker')} from before or after the recording"
+        notes.info("markers-outside", text, outside)
+    return columns
+
+
+def _stated_range(profile: Profile) -> TimeRange:
+    start, end = profile.meta.get("profilingStartTime"), profile.meta.get("profilingEndTime")
+    if isinstance(start, int | float) and isinstance(end, int | float):
+        return TimeRange(start, end)
+    return TimeRange(-math.inf, math.inf)
+
+
+class MarkerRanking:
+    """The markers of all threads, numbered through."""
+
+    def __init__(self, profile: Profile, columns: list[MarkerColumns]) -> None:
+        self._profile, self._columns = profile, columns
+        self._start = np.concatenate([[], *(each.start for each in columns)])
+        self._duration = np.concatenate([[], *(each.duration for each in columns)])
+        self.longest_first: Ints = np.lexsort([self._start, -self._duration])
+
+    def by_name(self) -> dict[str, Ints]:
+        """Each longest first."""
+        numbers: dict[str, int] = defaultdict(count().__next__)
+        every = chain.from_iterable(each.shown.names.tolist() for each in self._columns)
+        name = np.fromiter(map(numbers.__getitem__, every), np.int32)
+        order = self.longest_first[name[self.longest_first].argsort(kind="stable")]
+        return dict(zip(numbers, np.split(order, np.bincount(name).cumsum())[:-1], strict=False))
+
+    def group(self, name: str, own: Ints) -> MarkerGroup:
+        times = math.fsum(self._duration[own].tolist()), self._duration[own[0]], self._start[own[0]]
+        return MarkerGroup(name, len(own), *(round(float(time), 6) for time in times))
+
+    def listed(self, chosen: Ints) -> list[tuple[Thread, Marker]]:
+        found: dict[int, tuple[Thread, Marker]] = {}
+        first = 0
+        for each in self._columns:
+            own = chosen[(chosen >= first) & (chosen < first + len(each.start))]
+            if len(own):
+                markers = _markers(self._profile, each.take(own - first))
+                found |= {n: (each.thread, m) for n, m in zip(own.tolist(), markers, strict=True)}
+            first += len(each.start)
+        return [found[number] for number in chosen.tolist()]
 
 
 def marker_times(
     profile: Profile, search: str, least: float, each: bool, limit: int | None, notes: Notes
 ) -> MarkerTimes:
-    by_name: dict[str, list[Timed]] = defaultdict(list)
-    is_inside, outside = within_recording(profile), 0
-    for timed in timed_markers(profile, search):
-        if least and timed[0] < least - 1e-9:
-            continue
-        if not is_inside(timed):
-            outside += 1
-        else:
-            by_name[timed[2]].append(timed)
-    if outside:
-        text = f"left out {counted(outside, 'marker')} from before or after the recording"
-        notes.info("markers-outside", text, outside)
-    if not by_name:
+    ranking = MarkerRanking(profile, marker_columns(profile, search, least, notes))
+    groups = [ranking.group(name, own) for name, own in ranking.by_name().items()]
+    groups.sort(key=lambda group: (-group.total_ms, -group.count, group.name))
+    if not groups:
         has_any = any(len(thread.markers) for thread in profile.threads)
         notes.warn("nothing-matched", "no marker fits" if has_any else "the profile has no markers")
-    groups = []
-    for name, own in by_name.items():
-        longest, start = max(own, key=itemgetter(0))[:2]
-        total = math.fsum(map(itemgetter(0), own))
-        groups.append(MarkerGroup(name, len(own), *(round(t, 6) for t in (total, longest, start))))
-    groups.sort(key=lambda group: (-group.total_ms, -group.count, group.name))
-    listed = None
-    if each:
-        found = [timed for own in by_name.values() for timed in own]
-        found.sort(key=itemgetter(1))
-        found.sort(key=itemgetter(0), reverse=True)
-        listed = [marker_of(profile, timed) for timed in found[:limit]]
-    return MarkerTimes(sum(g.count for g in groups), len(groups), groups[:limit], listed)
+    listed = [m for _, m in ranking.listed(ranking.longest_first[:limit])] if each else None
+    return MarkerTimes(len(ranking.longest_first), len(groups), groups[:limit], listed)
 
 
-def within_recording(profile: Profile) -> Callable[[Timed], bool]:
-    start, end = profile.meta.get("profilingStartTime"), profile.meta.get("profilingEndTime")
-    if not (isinstance(start, int | float) and isinstance(end, int | float)):
-        return lambda _: True
-    length = end - start
-    return lambda timed: not (timed[1] > length or timed[1] + timed[0] < 0)
-
-
-def marker_of(profile: Profile, timed: Timed) -> Marker:
-    duration, start, name, thread, event = timed
-    category = NONE if event.row == NONE else thread.markers.category[event.row]
-    return Marker(
-        name,
-        round(start, 6),
-        round(duration, 6),
-        math.isfinite(event.end - event.start),
-        None if category == NONE else profile.categories[category].name,
-        thread.name,
-        thread.pid,
-        thread.tid,
-        event.payload,
-    )
+def _markers(profile: Profile, columns: MarkerColumns) -> Iterator[Marker]:
+    thread, shown, starts, durations = columns
+    categories = objects([*(category.name for category in profile.categories), None])
+    cells = [shown.names, starts.round(6), durations.round(6), columns.is_complete()]
+    cells.append(categories[shown.categories()])
+    place = map(repeat, (thread.name, thread.pid, thread.tid))
+    return map(Marker, *(column.tolist() for column in cells), *place, shown.payloads())

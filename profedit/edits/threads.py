@@ -22,9 +22,9 @@ def only_keep_threads_with_markers_matching(search: str) -> Edit:
     terms = MarkerSearch(search)
 
     def keep(profile: Profile, notes: Notes) -> Profile:
-        found = terms.matches(profile)
+        found = terms.threads(profile)
         rule = f"with markers matching {search!r}"
-        return thread_filter.keep_threads(profile, lambda thread: any(found[thread]), rule, notes)
+        return thread_filter.keep_threads(profile, found.__contains__, rule, notes)
 
     return keep if search else unchanged
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from profedit.model import Profile, Thread
+from profedit.model import Thread
 from profedit.model.profile import Json
 
 _SENT, _RECEIVED = (True, "endpoint"), (False, "endpoint")
@@ -21,10 +21,8 @@ _PROCESS_TITLES = {
 }
 
 
-class _Step(NamedTuple):
-    thread: Thread
-    row: int
-    time: object
+_Step = tuple[Thread, int, object]
+"""A marker's thread, row and time."""
 
 
 class Message(NamedTuple):
@@ -34,43 +32,48 @@ class Message(NamedTuple):
     """From sending to receiving, if both are in the profile."""
 
 
-def shown_ipc_markers(profile: Profile) -> dict[Thread, dict[int, Message]]:
-    """Per thread, the IPC marker rows that are shown, each with its message.
+def ipc_rows(thread: Thread) -> list[int]:
+    payloads = thread.markers.payload.tolist()
+    return [row for row, payload in enumerate(payloads) if payload and payload.get("type") == "IPC"]
+
+
+def shown_ipc_markers(rows: dict[Thread, list[int]]) -> dict[Thread, dict[int, Message]]:
+    """Of each thread's IPC marker rows, those that are shown, each with its message.
 
     A message leaves up to five markers. Those of its transfer show only when an end is missing.
     """
-    titles = _titles(profile.threads)
+    titles = _titles(list(rows))
     shown: dict[Thread, dict[int, Message]] = defaultdict(dict)
-    for steps in _messages(profile.threads):
-        ends = {
-            key: steps[stage]
-            for key, stage in (("sendThreadName", _SENT), ("recvThreadName", _RECEIVED))
-            if stage in steps
-        }
-        names = {key: titles[step.thread] for key, step in ends.items()}
-        chosen = list(ends.values())
-        if len(ends) < 2:
+    for steps in _messages(rows):
+        names, chosen, span = {}, [], None
+        if sent := steps.get(_SENT):
+            names["sendThreadName"] = titles[sent[0]]
+            chosen.append(sent)
+        if received := steps.get(_RECEIVED):
+            names["recvThreadName"] = titles[received[0]]
+            chosen.append(received)
+        if not (sent and received):
             for stage in (_LEFT_START if _LEFT_START in steps else _LEFT_END, _ARRIVED):
-                if stage in steps and all(steps[stage].thread is not c.thread for c in chosen):
+                if stage in steps and all(steps[stage][0] is not step[0] for step in chosen):
                     chosen.append(steps[stage])
-        times = [step.time for step in ends.values() if isinstance(step.time, int | float)]
-        message = Message(names, (times[0], times[1]) if len(times) == 2 else None)
-        for step in chosen:
-            shown[step.thread][step.row] = message
+        elif isinstance(sent[2], int | float) and isinstance(received[2], int | float):
+            span = sent[2], received[2]
+        message = Message(names, span)
+        for thread, row, _ in chosen:
+            shown[thread][row] = message
     return shown
 
 
-def _messages(threads: list[Thread]) -> list[dict[tuple[bool, str], _Step]]:
-    messages: dict[tuple[str, ...], dict[tuple[bool, str], _Step]] = defaultdict(dict)
-    for thread in threads:
-        for row, payload in enumerate(thread.markers.payload.tolist()):
-            if payload and payload.get("type") == "IPC":
-                sending, other = payload.get("direction") == "sending", payload.get("otherPid")
-                route = (thread.pid, other) if sending else (other, thread.pid)
-                key = (*route, payload.get("messageSeqno"), payload.get("messageType"))
-                stage = sending, str(payload.get("phase") or "endpoint")
-                step = _Step(thread, row, payload.get("startTime"))
-                messages[tuple(map(str, key))].setdefault(stage, step)
+def _messages(rows: dict[Thread, list[int]]) -> list[dict[tuple[bool, str], _Step]]:
+    messages: dict[str, dict[tuple[bool, str], _Step]] = defaultdict(dict)
+    for thread, own in rows.items():
+        for row, payload in zip(own, thread.markers.payload[own].tolist(), strict=True):
+            field = payload.get
+            sending, other = field("direction") == "sending", field("otherPid")
+            source, target = (thread.pid, other) if sending else (other, thread.pid)
+            steps = messages[f"{source} {target} {field('messageSeqno')} {field('messageType')}"]
+            stage = sending, str(field("phase") or "endpoint")
+            steps.setdefault(stage, (thread, row, field("startTime")))
     return list(messages.values())
 
 

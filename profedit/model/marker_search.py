@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from profedit.model import NONE, Profile, Thread
-from profedit.model.columns import Ints
-from profedit.model.ipc_messages import shown_ipc_markers
-from profedit.model.jank import jank_events
+from profedit.model import Profile, Thread
 from profedit.model.profile import Json
-from profedit.model.timing import Event, marker_events
+from profedit.model.shown_markers import Shown, shown_markers
 
 _FIELD_TERM = re.compile(r"(-?)(\w+):(.+)", re.ASCII | re.DOTALL)
 # The viewer has schemas of its own for these types, which replace the profile's.
@@ -22,35 +18,6 @@ _VIEWER_FIELDS = {
     "IPC": ["messageType", "sync", "sendThreadName", "recvThreadName", "otherPid"],
     "Network": ["contentType", "responseStatus", "secPurpose", "deliveryType"],
 }
-
-
-Shown = tuple[str, Event]
-
-
-def shown_markers(profile: Profile, derived: bool = False) -> dict[Thread, Iterator[Shown]]:
-    """For each thread, its markers with the names that the viewer gives them.
-
-    `derived` adds what no one row says: jank, and the time that an IPC message took.
-    """
-    shown_ipc = cache(lambda: shown_ipc_markers(profile))
-
-    def of(thread: Thread) -> Iterator[Shown]:
-        names = thread.markers.name.tolist()
-        for event in marker_events(thread):
-            if not (payload := event.payload) or payload.get("type") != "IPC":
-                yield profile.strings[names[event.row]], event
-            elif message := shown_ipc()[thread].get(event.row):
-                start, end = (derived and message.span) or (event.start, event.end)
-                yield _ipc_name(payload), Event(event.row, start, end, payload | message.names)
-        if derived:
-            yield from (("Jank", event) for event in jank_events(thread))
-
-    return {thread: of(thread) for thread in profile.threads}
-
-
-def marker_categories(thread: Thread) -> Ints:
-    """By an event's row, which is `NONE` for a derived one."""
-    return np.append(thread.markers.category, NONE)
 
 
 class MarkerSearch:
@@ -66,25 +33,34 @@ class MarkerSearch:
                 self._wanted.append((None, term))
         self._verdicts: dict[tuple[str, str], tuple[bool, bool]] = {}
 
-    def matches(self, profile: Profile, derived: bool = False) -> dict[Thread, Iterator[Shown]]:
+    def matches(self, profile: Profile, derived: bool = False) -> dict[Thread, Shown]:
         """For each thread, the markers found. A search without terms finds none."""
+        return {
+            thread: shown.take(np.flatnonzero(np.fromiter(self._judge(profile, shown), bool)))
+            for thread, shown in shown_markers(profile, derived).items()
+        }
+
+    def threads(self, profile: Profile) -> set[Thread]:
+        """Those in which it finds a marker."""
+        every = shown_markers(profile).items()
+        return {thread for thread, shown in every if any(self._judge(profile, shown))}
+
+    def _judge(self, profile: Profile, shown: Shown) -> Iterator[bool]:
+        if not self._wanted and not self._unwanted:
+            return
         schemas = {
             s["name"]: [field["key"] for field in s["fields"]] for s in profile.marker_schemas
         }
         schemas |= _VIEWER_FIELDS
 
-        def found_in(thread: Thread, shown: Iterator[Shown]) -> Iterator[Shown]:
-            categories = marker_categories(thread).tolist()
-            for name, event in shown if self._wanted or self._unwanted else ():
-                fields = [("name", name), *_payload_fields(event.payload or {}, schemas)]
-                if (category := categories[event.row]) != NONE:
-                    fields.append(("cat", profile.categories[category].name))
-                wanted, unwanted = zip(*map(self._verdict, fields), strict=True)
-                if (any(wanted) or not self._wanted) and not any(unwanted):
-                    yield name, event
-
-        every = shown_markers(profile, derived)
-        return {thread: found_in(thread, shown) for thread, shown in every.items()}
+        categories = [*(category.name for category in profile.categories), None]
+        cells = shown.names.tolist(), shown.categories().tolist(), shown.payloads()
+        for name, category, payload in zip(*cells, strict=True):
+            fields = [("name", name), *_payload_fields(payload or {}, schemas)]
+            if (text := categories[category]) is not None:
+                fields.append(("cat", text))
+            wanted, unwanted = zip(*map(self._verdict, fields), strict=True)
+            yield (any(wanted) or not self._wanted) and not any(unwanted)
 
     def _verdict(self, field: tuple[str, str]) -> tuple[bool, bool]:
         if (verdict := self._verdicts.get(field)) is None:
@@ -108,8 +84,3 @@ def _as_text(value: Any) -> str:
     if value is None or isinstance(value, dict):  # the viewer does not look inside objects
         return ""
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
-
-
-def _ipc_name(payload: Json) -> str:
-    direction = "Out" if payload.get("direction") == "sending" else "In"
-    return f"{'Sync' if payload.get('sync') else ''}IPC{direction}"

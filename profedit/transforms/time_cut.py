@@ -12,9 +12,10 @@ import numpy as np
 from profedit.errors import InputError
 from profedit.model import Counter, Markers, Phase, Profile, Samples, Thread
 from profedit.model.columns import Floats, Mask
+from profedit.model.marker_events import marker_events
 from profedit.model.marker_search import MarkerSearch
 from profedit.model.tables import DURATION
-from profedit.model.timing import TimeRange, marker_events, profile_range, profile_zero
+from profedit.model.timing import TimeRange, profile_range, profile_zero
 from profedit.notes import Notes
 from profedit.transforms.sample_filter import report_kept
 
@@ -76,9 +77,8 @@ def cut_to_markers(
     # Only on request: jank would widen what a search like `-name:GC` keeps.
     derived = bool(least) or "jank" in text.lower()
     for thread, found in search.matches(profile, derived).items():
-        by_thread[_identity(thread)] += [
-            (e.start, e.end) for _, e in found if e.end - e.start >= least
-        ]
+        long = found.events.take(found.events.end - found.events.start >= least)
+        by_thread[_identity(thread)] += zip(long.start.tolist(), long.end.tolist(), strict=True)
     spans = Spans(chain.from_iterable(by_thread.values()))
     if not len(spans.starts):
         length = f"{least:g} ms" if least else "any time"

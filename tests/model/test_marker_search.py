@@ -25,7 +25,7 @@ def marked(builder, markers, **fields):
 
 def rows_found(profile, search):
     found = MarkerSearch(search).matches(profile)
-    return [sorted(event.row for _, event in found[thread]) for thread in profile.threads]
+    return [sorted(found[thread].events.row.tolist()) for thread in profile.threads]
 
 
 @pytest.mark.parametrize(

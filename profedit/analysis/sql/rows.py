@@ -6,16 +6,14 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import orjson
 
-from profedit.analysis.marker_times import timed_markers, within_recording
+from profedit.analysis.marker_times import marker_columns
 from profedit.model import Profile, Samples, Thread, forest
-from profedit.model.columns import Ints, Objects, follow
+from profedit.model.columns import Ints, Objects
 from profedit.model.function_tree import ROOT, FunctionTree, function_tree, outermost
 from profedit.model.labels import labels_of
 from profedit.model.selection import process_names
@@ -144,20 +142,18 @@ class Rows:
     def markers(self) -> Iterator[Block]:
         categories = _objects([*(_text(each.name) for each in self._profile.categories), None])
         tracks = dict(self._tracks())
-        inside = filter(within_recording(self._profile), timed_markers(self._profile))
-        for thread, timed in groupby(inside, itemgetter(3)):
-            durations, starts, names, _, events = zip(*timed, strict=True)
-            rows, begins, ends, payloads, _ = zip(*events, strict=True)
+        for each in marker_columns(self._profile):
+            names = each.shown.names.tolist()
             texts = {name: _text(name) for name in set(names)}
             columns = {
                 "name": _objects(list(map(texts.get, names))),
-                "start_ms": np.round(starts, 6),
-                "duration_ms": np.round(durations, 6),
-                "is_complete": np.isfinite(np.subtract(ends, begins)),
-                "category": categories[follow(thread.markers.category, np.array(rows))],
-                "payload": _objects(list(map(_json, payloads))),
+                "start_ms": each.start.round(6),
+                "duration_ms": each.duration.round(6),
+                "is_complete": each.is_complete(),
+                "category": categories[each.shown.categories()],
+                "payload": _objects(list(map(_json, each.shown.payloads()))),
             }
-            yield len(rows), tracks[thread] | columns
+            yield len(names), tracks[each.thread] | columns
 
     def counters(self) -> Iterator[Block]:
         zero = profile_zero(self._profile)

@@ -11,8 +11,8 @@ from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace
 
 import profedit
 from profedit.model import Markers, Measure, Phase
+from profedit.model.marker_events import marker_events
 from profedit.model.tables import DURATION, SAMPLE_COUNT
-from profedit.model.timing import marker_events
 from support import folded, from_text, missing, program, run
 from support.perfetto_files import (
     COUNTER,

@@ -1,0 +1,97 @@
+"""Which marker rows form one event."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from profedit.model.columns import NONE, Floats, Ints, Mask
+from profedit.model.profile import Json, Thread
+from profedit.model.tables import Markers, Phase
+
+
+class Event(NamedTuple):
+    """A marker as a viewer shows it. A missing half leaves an infinite start or end."""
+
+    row: int
+    """The last marker row that it was made of."""
+    start: float
+    end: float
+    payload: Json | None
+    opening: int | None = None
+    """The row of its start marker, if it joins a start and an end."""
+
+
+class Events(NamedTuple):
+    """The same in columns."""
+
+    row: Ints
+    start: Floats
+    end: Floats
+    opening: Ints
+
+    def take(self, chosen: Ints | Mask) -> Events:
+        return Events(self.row[chosen], self.start[chosen], self.end[chosen], self.opening[chosen])
+
+    def payloads(self, markers: Markers) -> list[Json | None]:
+        every = [*markers.payload.tolist(), None]
+        return [
+            every[row] if opening == NONE else (every[opening] or {}) | (every[row] or {}) or None
+            for row, opening in zip(self.row.tolist(), self.opening.tolist(), strict=True)
+        ]
+
+
+def marker_events(thread: Thread) -> Iterator[Event]:
+    events = event_columns(thread.markers)
+    rows, starts, ends, openings = (column.tolist() for column in events)
+    openings = [None if row == NONE else row for row in openings]
+    return map(Event, rows, starts, ends, events.payloads(thread.markers), openings)
+
+
+def event_columns(markers: Markers) -> Events:
+    """Join each end marker to the latest open start of its name, and each reply to its request."""
+    phase, count = markers.phase, len(markers)
+    start = np.where(phase == Phase.END, -math.inf, markers.start)
+    end = np.where(phase == Phase.INSTANT, markers.start, markers.end)
+    events = Events(np.arange(count, dtype=np.int32), start, end, np.full(count, NONE, np.int32))
+    requests, unanswered = _join_requests(markers, events)
+    unended = np.array([*unanswered, *_join_halves(markers, events)], np.int32)
+    end[unended] = math.inf
+    is_last = phase != Phase.START
+    is_last[requests] = False
+    return events.take(np.concatenate([events.row[is_last], unended]))
+
+
+def _join_halves(markers: Markers, events: Events) -> list[int]:
+    """Gives the starts that never end."""
+    halves = np.flatnonzero(np.isin(markers.phase, [Phase.START, Phase.END]))
+    names, opens = markers.name[halves].tolist(), (markers.phase[halves] == Phase.START).tolist()
+    opened: dict[int, list[int]] = defaultdict(list)
+    starts, ends = [], []
+    for row, name, is_start in zip(halves.tolist(), names, opens, strict=True):
+        if is_start:
+            opened[name].append(row)
+        elif opened[name]:
+            starts.append(opened[name].pop())
+            ends.append(row)
+    events.start[ends], events.opening[ends] = markers.start[starts], starts
+    return [row for rows in opened.values() for row in rows]
+
+
+def _join_requests(markers: Markers, events: Events) -> tuple[list[int], list[int]]:
+    """Gives the rows of all requests, and of those without a reply."""
+    intervals = np.flatnonzero(markers.phase == Phase.INTERVAL)
+    requests, waiting = [], {}
+    for row, payload in zip(intervals.tolist(), markers.payload[intervals].tolist(), strict=True):
+        if not payload or payload.get("type") != "Network":
+            continue
+        if payload.get("status") == "STATUS_START":
+            requests.append(row)
+            waiting[str(payload.get("id"))] = row
+        elif (request := waiting.pop(str(payload.get("id")), None)) is not None:
+            events.start[row] = markers.start[request]
+    return requests, list(waiting.values())
