@@ -13,7 +13,8 @@ from profedit.formats._reading.source import Source
 
 class Unread(NamedTuple):
     what: str
-    recognises: Test
+    recognises: Test | None
+    """None for a bundle, which the names of its files give away."""
     remedy: str
 
     def error(self) -> InputError:
@@ -61,16 +62,16 @@ UNREAD = (
 _BUNDLES = {
     r"(^|/)form\.template$": Unread(
         "an Instruments bundle",
-        starts_with(),
+        None,
         "export it with `xctrace export --input FILE.trace --xpath "
         "'/trace-toc/run/data/table[@schema=\"time-profile\"]'`",
     ),
-    r"\.(vtune|amplxe)$": Unread("a VTune result", starts_with(), _FROM_VTUNE),
+    r"\.(vtune|amplxe)$": Unread("a VTune result", None, _FROM_VTUNE),
 }
 
 
 def of_content(source: Source) -> Unread | None:
-    return next((known for known in UNREAD if known.recognises(source)), None)
+    return next((kind for kind in UNREAD if kind.recognises and kind.recognises(source)), None)
 
 
 def of_members(names: Iterable[str]) -> Unread | None:
