@@ -9,6 +9,7 @@ import pytest
 import profedit
 from support import from_text
 from support.command import assert_one_error
+from support.text import load_text
 
 SHARES = np.array([20, 15, 12, 10, 8, 6, 5, 4, 4, 3, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1]) / 100
 
@@ -105,3 +106,25 @@ def test_too_little_data_is_a_warning(cli, builds):
 def test_wrong_requests(cli, builds):
     assert_one_error(cli("trend", builds[0], "-q"), "two builds", status=2)
     assert_one_error(cli("trend", *builds, "-o", "x.svg"), ".md or .html", status=2)
+
+
+def sampled(*frames):
+    text = "".join(f"app 1 1.0: 1 cycles:\n\t10 {frame}\n\n" for frame in frames) * 200
+    return load_text(text)[0]
+
+
+@pytest.mark.parametrize(
+    ("early", "late"),
+    [
+        (["work (/old)"], ["work (/new)"]),
+        (["f(int) (/old)", "f(long) (/old)"], ["f(int) (/new)", "f(long) (/new)"]),
+        (["f(int) (/app)"], ["f(long) (/app)"]),
+        (["f<a<b> >() (/app)"], ["f<a<b>>() (/app)"]),
+        (["init (/a.so)", "init (/b.so)"], ["init (/a.so)", "init (/b.so)"]),
+    ],
+)
+def test_a_function_stays_itself_if_it_is_written_otherwise_from_some_build_on(early, late):
+    builds = [sampled(*early)] * 2 + [sampled(*late)] * 2
+    trend = profedit.trend(builds, fail_above=10, notes=profedit.Notes())
+    assert [list(f.self.weights) for f in trend.functions] == [[200] * 4] * len(early)
+    assert trend.gate.verdict == "passed"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -47,12 +48,19 @@ class Aligned(NamedTuple):
         return sums[0] / self.base_runs, sums[1] / (len(self.weights) - self.base_runs)
 
 
-def align(base: Sequence[Run], new: Sequence[Run], normalize: bool, notes: Notes) -> Aligned:
+def align(
+    base: Sequence[Run],
+    new: Sequence[Run],
+    normalize: bool,
+    notes: Notes,
+    sizes: Sequence[int] = (),
+) -> Aligned:
+    """If the new side is several builds, `sizes` has the number of runs of each."""
     runs = [*base, *new]
     rates = [float(run.converted.weight.sum() / run.recorded.weight.sum()) for run in runs]
     unit = common_unit([r.name for r in runs], [r.scale for r in runs], rates, normalize, notes)
     runs = with_equal_symbols(base, new, notes)
-    tree, nodes = _joint_tree(runs, len(base))
+    tree, nodes = _joint_tree(runs, [len(base), *(sizes or [len(new)])])
     sums = [
         run.converted if unit.converts and run.converted.weight.any() else run.recorded
         for run in runs
@@ -70,9 +78,9 @@ def align(base: Sequence[Run], new: Sequence[Run], normalize: bool, notes: Notes
     )
 
 
-def _joint_tree(runs: Sequence[Run], base_runs: int) -> tuple[FunctionTree, list[Ints]]:
-    sides = runs[:base_runs], runs[base_runs:]
-    matched = match(*({each for run in side for each in run.identities} for side in sides))
+def _joint_tree(runs: Sequence[Run], sizes: Sequence[int]) -> tuple[FunctionTree, list[Ints]]:
+    builds = (runs[start:stop] for start, stop in pairwise(accumulate(sizes, initial=0)))
+    matched = match(*({each for run in build for each in run.identities} for build in builds))
     builder, frames = Builder(), {}
     for number, function in enumerate(sorted(set(matched.values()))):
         name, library, _ = function

@@ -91,16 +91,18 @@ class _Details(NamedTuple):
     file: str
 
 
-def match(base: Iterable[Identity], new: Iterable[Identity]) -> dict[Identity, Function]:
+def match(base: Iterable[Identity], *later: Iterable[Identity]) -> dict[Identity, Function]:
     """The function that each one counts as. Its `place` only keeps equal labels apart.
 
     Signatures, libraries and files tell functions of one name apart only where both sides have
     them. So a function stays itself in a renamed program, or in a format without libraries.
+    The `later` builds are the new side together, so there a detail must also differ within one.
     """
     bearers: _Bearers = defaultdict(lambda: (set(), set()))
     essence = cache(spelling.essence)
-    sides = list(base), list(new)
-    agreed = {each.name for each in sides[0]} & {each.name for each in sides[1]}
+    builds = [set(build) for build in (base, *later)]
+    sides = builds[0], set().union(*builds[1:])
+    agreed = set.intersection(*({each.name for each in build} for build in builds))
     for side, identities in enumerate(sides):
         for each in identities:  # respelling is slow, and most names need none
             name = each.name if each.name in agreed else essence(each.name, bool(each.parameters))
@@ -108,7 +110,7 @@ def match(base: Iterable[Identity], new: Iterable[Identity]) -> dict[Identity, F
     _join_rust_manglings(bearers)
     matched: dict[Identity, Function] = {}
     for before, after in bearers.values():
-        groups = _told_apart(before, after)
+        groups = _told_apart(before, after, builds)
         for key, members in groups.items():
             latest = [each for each in members if each in after] or members
             names, signatures, libraries, files = zip(*latest, strict=True)
@@ -142,14 +144,15 @@ def _join_rust_manglings(bearers: _Bearers) -> None:
 
 
 def _told_apart(
-    before: set[Identity], after: set[Identity]
+    before: set[Identity], after: set[Identity], builds: list[set[Identity]]
 ) -> dict[tuple[str, ...], list[Identity]]:
     bearers = before | after
     if len(before) <= 1 and len(after) <= 1:  # the usual case
         return {("",): list(bearers)}
     details = {each: _details(each) for each in bearers}
     sides = [[details[each] for each in side] for side in (before, after)]
-    telling = [_telling(sides, field) for field in _Details._fields]
+    together = [[details[each] for each in bearers & build] for build in builds]
+    telling = [_telling(sides, together, field) for field in _Details._fields]
     groups = defaultdict(list)
     for each, own in details.items():
         texts = zip(own, telling, strict=True)
@@ -163,7 +166,9 @@ def _details(each: Identity) -> _Details:
     return _Details(parameters, signature, each.library, each.file)
 
 
-def _telling(sides: list[list[_Details]], field: str) -> set[str]:
+def _telling(sides: list[list[_Details]], builds: list[list[_Details]], field: str) -> set[str]:
+    if all(len({getattr(each, field) for each in build}) <= 1 for build in builds):
+        return set()
     old, new = ({getattr(each, field) for each in side} for side in sides)
     # Some formats give the running line's file, which splits a function with included code.
     if field == "file" and old != new:

@@ -36,7 +36,7 @@ def follow_builds(
     if len(builds) < 2:
         raise UsageError("a trend needs two builds or more", "give each build, the oldest first")
     later = [run for _, runs in builds[1:] for run in runs]
-    aligned = align(builds[0][1], later, normalize, notes)
+    aligned = align(builds[0][1], later, normalize, notes, [len(runs) for _, runs in builds[1:]])
     data = _History(aligned, builds, min_share / 100)
     functions = [
         FunctionTrend(name, library, data.series(row), data.series(data.functions + row))
