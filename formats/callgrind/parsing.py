@@ -76,6 +76,11 @@ class Parser:
         self._has_relative_costs = False
 
     @property
+    def width(self) -> int:
+        """The number of words in a cost line that leaves none out."""
+        return len(self._position) - 1 + len(self.header.get("events", "").split())
+
+    @property
     def awaits_cost(self) -> bool:
         return self._callee != NONE
 

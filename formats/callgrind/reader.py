@@ -62,10 +62,15 @@ def _parsed(source: Source, options: ReadOptions, notes: Notes) -> Parser:
         lines.expect(len(block))
         parser.feed(block)
     last = lines.unterminated
-    if last and (b"\r" in last or last.startswith((b"totals", b"summary")) or not _is_open(parser)):
+    is_full = last[:1].isdigit() and len(last.split()) == parser.width
+    may_stay = is_full and parser.header.get("creator", "").startswith("xdebug")
+    may_stay |= b"\r" in last or last.startswith((b"totals", b"summary")) or not _is_open(parser)
+    if last and may_stay:
         parser.feed([last])
-    if _is_open(parser) or parser.awaits_cost:
+    if parser.awaits_cost or (last and not may_stay):
         report_cut(parser.line_count + 1, notes)
+    elif _is_open(parser):
+        notes.warn("cut-off", f"the text is cut off after line {parser.line_count}", 1)
     if not parser.events:
         raise InputError("it has no `events` line", DAMAGED)
     bad.report(notes)
@@ -86,13 +91,15 @@ def _is_open(parser: Parser) -> bool:
 
 def _check_totals(parser: Parser, found: dict[str, float], notes: Notes) -> None:
     """Callgrind's `summary` may count more than its lines do, and Xdebug's is no sum."""
+    if _is_open(parser):
+        return
     key = "totals" if "creator" in parser.header else "summary"
     for event, stated in parser.stated.get(key, {}).items():
         if abs(found.get(event, 0) - stated) > 1e-12 * abs(stated):
             message = f"the file states {stated:,} of {event}, but its lines add up to"
             notes.warn("totals-differ", f"{message} {found.get(event, 0):,.0f}")
             return
-    if parser.header.get("creator", "").startswith("callgrind-") and not _is_open(parser):
+    if parser.header.get("creator", "").startswith("callgrind-"):
         event = next(iter(found))
         if (beyond := parser.stated["summary"][event] - found[event]) > 0:
             message = f"the file's summary has {beyond:,.0f} more of {event} than its functions do"

@@ -103,8 +103,14 @@ def test_a_part_without_its_last_line_is_cut_off(creator, end, earlier):
     part = f"version: 1\ncreator: {creator}\npart: 1\nevents: Ir\nfn=main\n1 5\n"
     whole = f"{part}{end}: 5\n"
     assert "cut-off" not in load_text(whole * (earlier + 1))[1]
-    profile, notes = load_text(f"{whole * earlier}{part}2 3")
+    profile, notes = load_text(f"{whole * earlier}{part}2")
     assert (own_weights(profile), "cut-off" in notes) == ({"main": 5 + 5 * earlier}, True)
+    assert "totals-differ" not in notes
+
+
+def test_a_trimmed_file_of_xdebug_keeps_its_last_costs():
+    profile, notes = load_text("version: 1\ncreator: xdebug 3\nevents: A B\nfn=main\n1 5 2")
+    assert (own_weights(profile), "cut-off" in notes) == ({"main": 5}, True)
 
 
 @pytest.mark.parametrize("line", ["1 2 3", "1 x", "fn=(9)", "calls=1 2", "what"])
