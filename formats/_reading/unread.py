@@ -52,6 +52,8 @@ UNREAD = (
            "it holds objects, not stacks, so record with `-XX:StartFlightRecording`"),
     Unread("a memray capture", starts_with(b"memray\0"),
            "record with a profiler whose format profedit reads, such as `austin --memory`"),
+    Unread("a Go stack dump", matches(rb"goroutine \d+ .*\[.+\]:\r?\n", b"goroutine "),
+           "fetch the goroutine profile with `debug=1` or `debug=0`"),
     Unread("a Massif profile", matches(rb"desc: .*\s+cmd: .*\s+time_unit: ", b"time_unit: "),
            "record with `--xtree-memory=full` and open xtmemory.kcg.PID, or use `--tool=dhat`"),
     Unread("a Parquet table", starts_with(b"PAR1\x15"),

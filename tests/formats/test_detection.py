@@ -62,6 +62,7 @@ def test_each_specimen_is_claimed_by_its_own_reader_alone(name, tmp_path):
         (b"\0\0\1\0" + bytes(68) + b"\2\0\2\xc0" + bytes(99), "ETL", "samply import"),
         (b"desc: (none)\ncmd: ls\ntime_unit: i\n#---\nsnapshot=0\n", "Massif", "--xtree-memory"),
         (b"PAR1\x15\x04\x15\0\0PAR1", "Parquet", "DuckDB"),
+        (b"goroutine 1 [running]:\nmain.main()\n\t/a.go:7 +0x6a\n", "Go stack dump", "debug=1"),
         (b"Nettrace\x14\0\0\0!FastSerialization.1", "nettrace", "dotnet-trace convert"),
         (
             b"war:Column filter is ON.\nFunction Stack,CPU Time:Self\nTotal,0.0\n",
