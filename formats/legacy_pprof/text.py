@@ -68,8 +68,17 @@ def _heap(text: Text, header: re.Match[bytes]) -> Sequence[Measure]:
         past = _unsampled(all_objects, all_size, rate) if has_history else []
         return [*_unsampled(objects, size, rate), *past]
 
-    _rows(text, _HEAP_ROW, weigh)
+    def block_size(objects: int, size: int, all_objects: int, all_size: int) -> list[Label]:
+        if has_history and not objects:
+            objects, size = all_objects, all_size
+        return _block_size(objects, size)
+
+    _rows(text, _HEAP_ROW, weigh, label=block_size)
     return HEAP if has_history else HEAP[:2]
+
+
+def _block_size(objects: int, size: int) -> list[Label]:
+    return [Label("bytes", size // objects, "bytes")] if 0 < objects <= size < 2**63 else []
 
 
 def _unsampled(objects: int, size: int, rate: int) -> list[float]:
@@ -105,7 +114,10 @@ def _pairs(text: Text, is_heap: bool) -> Sequence[Measure]:
         period, rate = number(b"sampling period") or 1, number(b"cycles/second")
         return [int(amount * period / (rate / 1e9 if rate else 1)), count * period]
 
-    _rows(text, _PAIR_ROW, weigh, settings)
+    def block_size(amount: int, count: int) -> list[Label]:
+        return _block_size(count, amount) if is_heap else []
+
+    _rows(text, _PAIR_ROW, weigh, settings, block_size)
     if lost := number(b"discarded samples"):
         text.notes.warn("lost-samples", f"the profiler discarded {lost:,} samples", lost)
     unit = (
@@ -117,7 +129,11 @@ def _pairs(text: Text, is_heap: bool) -> Sequence[Measure]:
 
 
 def _rows(
-    text: Text, shape: re.Pattern[bytes], weigh: Weigh, settings: dict[bytes, bytes] | None = None
+    text: Text,
+    shape: re.Pattern[bytes],
+    weigh: Weigh,
+    settings: dict[bytes, bytes] | None = None,
+    label: Callable[..., list[Label]] = lambda *numbers: [],
 ) -> None:
     """Go follows a row with comments: its labels, and its frames less those of the runtime."""
     chain: list[int] = []
@@ -128,7 +144,8 @@ def _rows(
             if weights:
                 text.rows.add(named or chain, weights, labels)
             *numbers, listed = row.groups()
-            weights, named, labels = weigh(*map(int, numbers)), [], NONE
+            weights, named = weigh(*map(int, numbers)), []
+            labels = text.builder.label_set(label(*map(int, numbers)))
             chain = calls_at(listed) if text.places.are_addresses else _numbers(listed)
         elif frame := _GO_FRAME.fullmatch(line):
             named.append(_own_number(text, frame))

@@ -153,3 +153,15 @@ def test_a_cut_off_profile_is_a_warning(name, kept, tmp_path):
     (path := tmp_path / "cut").write_bytes(native_specimens()[name][:kept])
     profedit.load(path, notes=(notes := profedit.Notes()))
     assert "cut-off" in [note.code for note in notes.warnings]
+
+
+def test_heap_rows_are_labelled_with_their_block_size(tmp_path):
+    rows = [
+        "heap profile: 2: 64 [5: 94] @ heapprofile",
+        "2: 64 [2: 64] @ 0x10",
+        "0: 0 [3: 30] @ 0x20",
+    ]
+    (path := tmp_path / "heap").write_text("\n".join([*rows, ""]))
+    profile = profedit.load(path, weight="alloc_space", notes=profedit.Notes())
+    sizes = profedit.top(profile, by="label:bytes").functions
+    assert {row.name: row.self for row in sizes} == {"32": 64, "10": 30}
