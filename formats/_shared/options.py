@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -27,3 +28,5 @@ class WriteOptions(NamedTuple):
     """Mark kernel, JIT and inlined frames in folded stacks with _[k], _[j] and _[i]."""
     show_file_line: bool = False
     """In reports, tell apart the source places within a function, and show them."""
+    find_source: Callable[[str], tuple[str, str] | None] | None = None
+    """For the report: from a file's name in the profile, its path and its text here."""

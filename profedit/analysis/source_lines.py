@@ -79,13 +79,13 @@ def list_source(
     first_lines = {part: view.func_line for part, view in zip(parts, views, strict=True)}
     functions = []
     for part in sorted(totals, key=lambda part: (-abs(totals[part][1]), part[:2]))[:limit]:
-        found = _text_of(profile, part.file, find_text) if part.file else None
-        text = found[1].replace("\r\n", "\n").removesuffix("\n").split("\n") if found else []
-        _report_gaps(part, [n for n in lines[part] if n], found, len(text), notes)
+        last = max((number or 0 for number in lines[part]), default=0)
+        path, text = source_text(profile, part.file, last, find_text, notes)
+        _report_gaps(part, bool(last), bool(path), notes)
         own, total = totals[part]
         listed = _listed(lines[part], first_lines[part], text)
         functions.append(
-            FunctionSource(*part, found and found[0], own, total, total / data.whole, listed)
+            FunctionSource(*part, path, own, total, total / data.whole, listed)
         )
     return SourceListing(*data.heading, len(totals), functions)
 
@@ -130,29 +130,41 @@ def _text_of(profile: Profile, file: str, find_text: FindText) -> tuple[str, str
     return find_text(file)
 
 
+def source_text(
+    profile: Profile, file: str | None, last: int, find_text: FindText, notes: Notes
+) -> tuple[str | None, list[str]]:
+    """Where the file was found, and its lines. `last` is the highest that the profile names."""
+    if not (found := file and _text_of(profile, file, find_text)):
+        return None, []
+    text = found[1].replace("\r\n", "\n").removesuffix("\n").split("\n")
+    if last > len(text):
+        problem = f"{found[0]} has {len(text):,} lines, but the profile has line {last:,}"
+        notes.warn("source-differs", f"{problem}, so it is another file or version")
+    return found[0], text
+
+
+def listed_numbers(weighed: set[int], first: int | None, length: int) -> list[int]:
+    """The lines with weight; with text, also those around them and in the short gaps between."""
+    numbers, anchors = set(weighed), sorted(weighed | ({first} if first else set()))
+    for before, after in zip(anchors, [*anchors[1:], None], strict=False) if length else ():
+        end = after if after and after - before <= _LONGEST_GAP else before + _AROUND + 1
+        numbers.update(range(max(1, before - _AROUND), min(end, length + 1)))
+    return sorted(numbers)
+
+
 def _listed(
     weights: dict[int | None, tuple[float, float]], first: int | None, text: list[str]
 ) -> list[Line]:
-    """The lines with weight; with text, also those around them and in the short gaps between."""
-    numbers = {number for number in weights if number}
-    anchors = sorted(numbers | ({first} if first and text else set()))
-    for before, after in zip(anchors, [*anchors[1:], None], strict=False) if text else ():
-        end = after if after and after - before <= _LONGEST_GAP else before + _AROUND + 1
-        numbers.update(range(max(1, before - _AROUND), min(end, len(text) + 1)))
+    numbers = listed_numbers({number for number in weights if number}, first, len(text))
     return [
         Line(n, *weights.get(n, (0.0, 0.0)), text[n - 1] if n and n <= len(text) else None)
-        for n in [*sorted(numbers), *([None] if None in weights else [])]
+        for n in [*numbers, *([None] if None in weights else [])]
     ]
 
 
-def _report_gaps(
-    part: _Part, numbers: list[int], found: tuple[str, str] | None, length: int, notes: Notes
-) -> None:
-    if not numbers:
+def _report_gaps(part: _Part, has_lines: bool, has_text: bool, notes: Notes) -> None:
+    if not has_lines:
         remedy = "native code needs debug information and --symbolicate"
         notes.info("no-lines", f"the profile gives no lines for {part.name!r:.200}; {remedy}")
-    elif not found:
+    elif not has_text:
         notes.info("no-source", f"{part.file} is not under the source root; see --source-root")
-    elif max(numbers) > length:
-        problem = f"{found[0]} has {length:,} lines, but the profile has line {max(numbers):,}"
-        notes.warn("source-differs", f"{problem}, so it is another file or version")

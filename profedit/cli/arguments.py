@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -185,12 +186,22 @@ def add_writing_arguments(group: argparse._ActionsContainer) -> None:
     ):
         group.add_argument(flag, action="store_true", help=purpose)
     group.add_argument(
+        "--source-root", type=_folder, metavar="DIR", help="put source text from here in the HTML report"
+    )
+    group.add_argument(
         "--max-size", type=byte_count, metavar="SIZE", help="downsample until it fits, as in 50MB"
     )
 
 
+def _folder(name: str) -> str:
+    """Checked here, so that a slip shows before a recording is made."""
+    if not os.path.isdir(name):
+        raise argparse.ArgumentTypeError(f"{name!r} is not a folder")
+    return name
+
+
 def writing_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = ("thread_roots", "annotate", "show_file_line", "max_size", "strict")
+    names = ("thread_roots", "annotate", "show_file_line", "source_root", "max_size", "strict")
     return {"format": arguments.output_format} | {name: getattr(arguments, name) for name in names}
 
 

@@ -83,7 +83,7 @@ def run(arguments: argparse.Namespace, console: Console) -> None:
         if graph_format:
             from profedit.report.diff_graph import draw
 
-            chunks = iter([draw(aligned, comparison, graph_format, console)])
+            chunks = iter([draw(aligned, comparison, graph_format, arguments.sort, console)])
             codec = codec_of_name(arguments.output.lower())
             with open_sink(arguments.output) as sink:
                 sink.writelines(compressed(chunks, codec) if codec else chunks)

@@ -11,7 +11,9 @@ from profedit.errors import GateError, OutputError
 from profedit.formats._shared.options import WriteOptions
 from profedit.io.quantities import byte_count
 from profedit.io.sinks import check_writable, open_sink, output_name
+from profedit.io.source_root import SourceRoot
 from profedit.io.sources import Location
+from profedit.io.user_files import FilePath
 from profedit.notes import LoggedNotes, Notes, counted
 from profedit.pipeline.encoding import Encoding
 from profedit.pipeline.ownership import collector_paused
@@ -28,6 +30,7 @@ def save(
     thread_roots: bool = False,
     annotate: bool = False,
     show_file_line: bool = False,
+    source_root: FilePath | None = None,
     max_size: int | str | None = None,
     strict: bool = False,
     notes: Notes | None = None,
@@ -35,11 +38,13 @@ def save(
     """Write a profile to a path or `-`. Without `format`, the name tells it.
 
     `thread_roots` and `annotate` add thread names and `_[k]` marks to folded stacks.
-    `show_file_line` adds source places to reports. `max_size` downsamples until the output fits.
+    `show_file_line` adds source places to reports, and `source_root` is the folder from which
+    the HTML report takes source text. `max_size` downsamples until the output fits.
     With `strict`, any warning in `notes` raises GateError, and nothing is written.
     """
     notes = notes or LoggedNotes()
-    options = WriteOptions(thread_roots, annotate, show_file_line)
+    find_source = None if source_root is None else SourceRoot(source_root).find
+    options = WriteOptions(thread_roots, annotate, show_file_line, find_source)
     encoding = Encoding.choose(os.fspath(target), format, options, notes)
     check_writable(target)
     with collector_paused(), _naming(target):

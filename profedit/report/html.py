@@ -1,86 +1,91 @@
-"""One page that works offline: summary, flame graph, function table, callers and callees."""
+"""One page that works offline: timeline, flame graph, functions, callers, source and markers."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
 
 import numpy as np
 
-from profedit.analysis.pruning import prune
-from profedit.model import Measure, Profile, Thread
-from profedit.model.columns import Floats, Ints
+from profedit.analysis.source_lines import FindText
+from profedit.analysis.time_steps import Clock
+from profedit.model import Profile, Thread
 from profedit.model.estimates import CAVEAT, has_estimated_stacks
-from profedit.model.function_tree import FunctionTree, function_tree
-from profedit.model.selection import process_names
-from profedit.model.tables import MILLISECONDS_PER
+from profedit.model.function_tree import function_tree
+from profedit.model.privacy import is_sanitized
 from profedit.model.timing import profile_range
 from profedit.notes import Notes, counted
 from profedit.report.colours import colouring
-from profedit.report.packing import Leaves, pack
-from profedit.report.rendering import Options, render, unit_name
+from profedit.report.packing import Kept, Part, graph_part, packed
+from profedit.report.rendering import Options, render
+from profedit.report.sample_part import sample_rows, thread_numbers
+from profedit.report.source_part import Lines, source_part
+from profedit.report.timeline_part import clock_part, marker_part
 
-MOST_NODES = 1_000_000
 _YEAR_2000, _YEAR_3000 = 946_684_800_000, 32_503_680_000_000
-Kind = tuple[str | None, Measure]
-"""Only tracks of one event and measure may be added together."""
 
 
 def write(profile: Profile, options: Options, notes: Notes) -> Iterator[bytes]:
     threads = [thread for thread in profile.threads if len(thread.samples)]
-    kinds: dict[Kind, int] = {}
-    kind_of = [kinds.setdefault((t.event, t.samples.measure), len(kinds)) for t in threads]
     tree = function_tree(profile, by_line=options.show_file_line)
-    leaves = Leaves.of(tree, [thread.samples for thread in threads])
-    leaves = leaves.take(leaves.weight != 0)
-    importance = _importance(tree, leaves, np.array(kind_of, np.intp))
-    kept, paths, pruned = prune(importance, MOST_NODES)
-    pruning = f"Nothing was pruned: the file holds {counted(paths, 'call path')}."
-    if pruned:
-        message = f"the flame graph leaves out the {pruned:,} lightest of {paths:,} call paths"
-        notes.info("pruned", f"{message}; the tables count them all", pruned)
-        pruning = f"Pruned: {message}. The tables count them all."
-    names = process_names(profile)
-    weights = np.bincount(leaves.track, leaves.weight, len(threads)).tolist()
-    info = {
-        "kinds": [_kind(*kind) for kind in kinds],
-        "tracks": [
-            {"name": t.name, "pid": t.pid, "tid": None if t.tid is None else str(t.tid)}
-            | {"process": names[t.pid], "kind": kind, "weight": weight}
-            for t, kind, weight in zip(threads, kind_of, weights, strict=True)
-        ],
-    }
-    functions = len(np.unique(tree.function[1:][importance[1:] > 0]))
+    lines, finest = Lines.of(profile, tree), Clock.of(profile)
+    numbers, thread_part = thread_numbers(profile)
+    rows = sample_rows(profile, lines.tree if lines else tree, numbers, finest)
+    nodes = lines.function_node[rows.node] if lines else rows.node
+    kept = Kept.of(tree, nodes)
+    widths = tree.totals(np.bincount(nodes, rows.size, len(tree.parent)).astype(np.float64))
+    markers, marker_count = marker_part(profile, numbers)
+    parts = [
+        graph_part(tree, kept, colouring(profile, tree, widths)),
+        Part({}, {"rowNode": kept.number[nodes]}),
+        *(thread_part, rows.part, markers, clock_part(profile, numbers, rows.clock)),
+    ]
+    find_text, source_remark = _source_access(profile, options, bool(lines), notes)
+    if lines:
+        parts.append(source_part(profile, lines, rows.node, find_text, notes))
+    resolution = f"{rows.clock.step:,.12g} ms" if rows.clock else ""
+    time_remark = marker_remark = ""
+    if rows.clock != finest:
+        time_remark = f"samples are summed in steps of {resolution}, which changes no figure"
+    if (shown := len(markers.columns["markerName"])) < marker_count:
+        marker_remark = f"{shown:,} of {marker_count:,} markers are kept, the longest of each name"
+    for text in (thinned := list(filter(None, [time_remark, marker_remark]))):
+        notes.info("thinned", f"in the report, {text}")
     yield render(
         "report.html",
-        title=profile.name or "Profile",
-        facts=_facts(profile, threads, functions),
-        pruning=pruning,
-        has_negative=bool((leaves.weight < 0).any()),
-        data=pack(tree, colouring(profile, tree, importance), leaves, kept, info),
+        title=_title(profile),
+        facts=_facts(profile, threads, len(np.unique(tree.function[kept.mask])) - 1),
+        resolution=resolution,
+        thinned=thinned,
+        marker_remark=marker_remark,
+        source_remark=source_remark,
+        paths=counted(len(kept.rise) - 1, "call path"),
+        has_lines=bool(lines),
+        has_markers=bool(shown),
+        has_negative=any((w < 0).any() for t in threads for w in t.samples.weights.values()),
+        data=packed(*parts),
     )
 
 
-def _importance(tree: FunctionTree, leaves: Leaves, kind_of: Ints) -> Floats:
-    """Per node: between its share of all threads and of its own, so light threads keep a shape."""
-    size = np.abs(leaves.weight)
-    of_track = np.bincount(leaves.track, size, len(kind_of))
-    whole = np.sqrt(of_track) * np.sqrt(np.bincount(kind_of, of_track)[kind_of])
-    shares = np.bincount(leaves.node, size / whole[leaves.track], len(tree.parent))
-    return tree.totals(shares.astype(np.float64))
+def _source_access(
+    profile: Profile, options: Options, has_lines: bool, notes: Notes
+) -> tuple[FindText | None, str]:
+    """What finds source text, if the page may hold any; or else what the page says instead."""
+    if is_sanitized(profile):
+        if options.find_source:
+            notes.info("source-withheld", "the profile is sanitized, so no source text is added")
+        return None, "A sanitized profile has no source text"
+    if options.find_source and not has_lines:
+        remedy = "native code needs debug information and --symbolicate"
+        notes.info("no-lines", f"the profile gives no lines, so no source text is added; {remedy}")
+    return options.find_source, "" if options.find_source else "--source-root adds their text"
 
 
-def _kind(event: str | None, measure: Measure) -> dict[str, Any]:
-    scale = MILLISECONDS_PER.get(measure.unit)
-    shown = measure._replace(unit="ms") if scale else measure
-    label = measure.name if measure.unit in ("count", measure.name) else "{} ({})".format(*shown)
-    return {
-        "label": f"{event}: {label}" if event else label,
-        "event": event,
-        "unit": unit_name(shown, None),
-        "scale": scale or 1,
-    }
+def _title(profile: Profile) -> str:
+    """A file's name may be private too."""
+    files = [] if is_sanitized(profile) else [path.name for path in profile.origin.paths]
+    more = f" and {len(files) - 1:,} more" if len(files) > 1 else ""
+    return profile.name or (files[0] + more if files else "Profile")
 
 
 def _facts(profile: Profile, threads: list[Thread], functions: int) -> dict[str, str]:

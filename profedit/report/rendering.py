@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from base64 import b64encode
+from collections.abc import Callable
 from hashlib import sha256
 from importlib.resources import files
 from typing import Any, Protocol
@@ -24,6 +25,9 @@ class Options(Protocol):
 
     @property
     def show_file_line(self) -> bool: ...
+
+    @property
+    def find_source(self) -> Callable[[str], tuple[str, str] | None] | None: ...
 
 
 def render(template: str, **values: Any) -> bytes:

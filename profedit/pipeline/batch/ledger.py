@@ -92,6 +92,7 @@ def fingerprint(steps: list[Step], options: dict[str, Any], out: Path) -> str:
     """Of all but the input that decides an output: the release, the flags, and their files."""
     edits = [step.request for step in steps]
     values = [*(file for step in all_steps(steps) for file in step.files), options["executable"]]
+    values.append(options.get("output source_root"))
     states = [list(_states(url_and_path(value)[1], out)) for value in values if value]
     facts = [__version__, edits, sorted(options.items()), states, os.getenv("DEBUGINFOD_URLS")]
     return hashlib.sha256(ascii(facts).encode()).hexdigest()

@@ -13,6 +13,7 @@ from profedit.model.columns import AnyColumn, Ints, objects
 from profedit.model.compaction import compact
 from profedit.model.labels import labels_of
 from profedit.model.patterns import Pattern
+from profedit.model.privacy import SANITIZED
 from profedit.model.tables import Funcs, ResourceKind, Resources, Sources, Symbols
 from profedit.notes import Notes
 from profedit.transforms.sanitize import code
@@ -90,7 +91,7 @@ class _Rewriting:
             marker_schemas=list(map(records.schema, old.marker_schemas)),
             visible_threads=old.visible_threads,
             selected_threads=old.selected_threads,
-            meta=meta,
+            meta=meta | {SANITIZED: True},
             origin=old.origin._replace(span_names=old.origin.span_names and frozenset()),
         )
 

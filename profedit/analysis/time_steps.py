@@ -1,0 +1,127 @@
+"""Samples summed in equal steps of time, such that any range of whole steps stays exact."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from profedit.model import Profile, Thread
+from profedit.model.columns import Floats, Ints, Mask
+from profedit.model.compaction import first_equal_cells
+from profedit.model.tables import DURATION, MILLISECONDS_PER, PERIOD
+from profedit.model.timing import profile_range, profile_zero
+
+_MOST_STEPS, _FEWEST_STEPS, _FINEST = 100_000, 200, 0.001
+_WAITING_EVENTS = ("off-cpu", "offcpu-time")
+
+
+class Clock(NamedTuple):
+    """Step `n` starts `n * step` milliseconds after `zero`, as `--time-range` counts."""
+
+    zero: float
+    step: float
+    start: float
+    end: float
+
+    @classmethod
+    def of(cls, profile: Profile) -> Clock | None:
+        """The finest for this profile, if it has times."""
+        span = profile_range(profile)
+        times = [np.array(span if span.start <= span.end else [])]
+        times += [counter.time for counter in profile.counters]
+        sampled = [t.samples.time for t in profile.threads if t.samples.time is not None]
+        times += [
+            t.samples.time + lengths(t) for t in profile.threads if t.samples.time is not None
+        ]
+        if not len(known := np.concatenate(times + sampled)):
+            return None
+        zero = profile_zero(profile)
+        start = float(np.concatenate([[zero], *sampled]).min()) - zero
+        end = max(start, float(known.max()) - zero)
+        return cls(zero, _round_step(max(_FINEST, (end - start) / _MOST_STEPS)), start, end)
+
+    @property
+    def steps(self) -> range:
+        return range(math.floor(self.start / self.step), math.floor(self.end / self.step) + 1)
+
+    def edges(self) -> Floats:
+        numbers = np.arange(self.steps.start, self.steps.stop + 1, dtype=np.float64)
+        return self.zero + np.round(numbers * self.step, 6)
+
+    def coarser(self) -> Clock | None:
+        if len(self.steps) < 2 * _FEWEST_STEPS:
+            return None
+        return self._replace(step=_round_step(self.step * 1.5))
+
+
+def _round_step(least: float) -> float:
+    power = math.floor(math.log10(least))
+    return next(s for factor in (1, 2, 5, 10) if (s := float(f"{factor}e{power}")) >= least)
+
+
+def is_divisible(thread: Thread) -> bool:
+    """Its samples last as long as they weigh, so `--time-range` divides them."""
+    return thread.samples.measure == DURATION and not (thread.samples.weight < 0).any()
+
+
+def is_waiting(thread: Thread) -> bool:
+    return (thread.event or "").partition(":")[0] in _WAITING_EVENTS
+
+
+def lengths(thread: Thread) -> Floats:
+    """In milliseconds, for each sample; 0 where it stands for a moment."""
+    if is_divisible(thread):
+        return thread.samples.weight
+    for (name, unit), column in thread.samples.weights.items() if is_waiting(thread) else ():
+        if name == PERIOD and unit in MILLISECONDS_PER:
+            return np.asarray(np.maximum(column, 0) * MILLISECONDS_PER[unit])
+    return np.zeros(len(thread.samples))
+
+
+class Steps(NamedTuple):
+    """One thread's rows, in order of time."""
+
+    sample: Ints
+    """The first of those that were summed."""
+    step: Ints
+    length: Ints
+    """In steps."""
+    weights: list[Floats]
+
+
+def in_steps(thread: Thread, keys: Sequence[Ints], clock: Clock | None) -> Steps:
+    """Samples are summed if they agree in step, in `keys` and in the signs of their weights."""
+    samples = thread.samples
+    if clock is None or samples.time is None:
+        sample, share = np.argsort(keys[0], kind="stable"), np.ones(len(samples))
+        step, length = np.zeros(len(samples), np.int64), np.ones(len(samples), np.int64)
+    else:
+        sample, step, length, share = _pieces(thread, samples.time, clock)
+    weights = [column[sample] * share for column in samples.weights.values()]
+    signs = [(column < 0).astype(np.int32) for column in weights if (column < 0).any()]
+    first = first_equal_cells([step, length, *(key[sample] for key in keys), *signs])
+    sums = [np.bincount(first, column, len(first)).astype(np.float64) for column in weights]
+    weighs: Mask = np.any([column != 0 for column in sums], axis=0)
+    return Steps(sample[weighs], step[weighs], length[weighs], [column[weighs] for column in sums])
+
+
+def _pieces(thread: Thread, time: Floats, clock: Clock) -> tuple[Ints, Ints, Ints, Floats]:
+    """Sample, step, length and share. A divisible one has a start, whole steps and an end."""
+    edges, lasts = clock.edges(), lengths(thread)
+    first = (edges.searchsorted(time, "right") - 1).clip(0, len(edges) - 2)
+    last = (edges.searchsorted(time + lasts) - 1).clip(first, len(edges) - 2)
+    sample, step, length, share = np.arange(len(time)), first, last - first + 1, np.ones(len(time))
+    if is_divisible(thread):
+        long = np.flatnonzero(last > first)
+        head = edges[first[long] + 1] - time[long]
+        body = edges[last[long]] - edges[first[long] + 1]
+        share[long] = head / lasts[long]
+        share = np.concatenate([share, body / lasts[long], 1 - (head + body) / lasts[long]])
+        step = np.concatenate([first, first[long] + 1, last[long]])
+        length = np.concatenate([np.ones_like(first), length[long] - 2, np.ones_like(long)])
+        sample = np.concatenate([sample, long, long])
+    order = np.lexsort([time[sample], step])
+    return sample[order], step[order] + clock.steps.start, length[order], share[order]

@@ -1,0 +1,73 @@
+// What the menus of threads and labels offer, heaviest first.
+import { counted } from "../figures.js";
+
+/** @typedef {import("./selection.js").Chosen} Chosen */
+
+/** @type {(a: Choice, b: Choice) => number} */
+const heaviest = (a, b) => Math.abs(b.weight) - Math.abs(a.weight);
+
+/** @param {Choice[]} choices */
+const sumOf = (choices) => choices.reduce((sum, { weight }) => sum + weight, 0);
+
+/**
+ * A name and a detail.
+ * @param {ReportData} data
+ * @param {number} thread
+ * @param {string} process
+ * @returns {[string, string]}
+ */
+export function scopeName({ threads }, thread, process) {
+  const own = threads[thread];
+  if (own) return [own.name, own.tid === null ? "" : `tid ${own.tid}`];
+  const member = process && threads.find(({ pid }) => pid === process);
+  return member ? [member.process, `pid ${process}`] : ["All threads", counted(threads.length, "thread")];
+}
+
+/** @param {Chosen} chosen */
+export function threadChoices(chosen) {
+  const { data } = chosen;
+  const weights = chosen.byThread();
+  /** @type {(thread: number, process: string, members?: Choice[]) => Choice} */
+  const choice = (thread, process, members) => {
+    const [name, detail] = scopeName(data, thread, process);
+    const isCurrent = thread === chosen.thread && process === chosen.process;
+    const changes = { thread: thread < 0 ? "" : thread, process };
+    return { name, detail, isCurrent, changes, members, weight: members ? sumOf(members) : weights[thread] };
+  };
+  /** @type {Map<string, Choice[]>} */
+  const processes = new Map(data.threads.map(({ pid }) => [pid, []]));
+  data.threads.forEach(({ pid }, thread) => processes.get(pid)?.push(choice(thread, "")));
+  const groups = [...processes].map(([pid, members]) => choice(-1, pid, members.sort(heaviest)));
+  return [{ ...choice(-1, "", groups), members: [] }, ...groups.sort(heaviest)];
+}
+
+/**
+ * Each value weighs what choosing it would leave, given the choices under the other keys.
+ * @param {Chosen} chosen
+ * @returns {Choice[]}
+ */
+export function labelChoices(chosen) {
+  const { labels, rowSet, setCount } = chosen.data;
+  const ofSets = new Float64Array(setCount);
+  chosen.eachChosenRow((row, weight) => (ofSets[rowSet[row]] += weight), chosen.setsWith([]));
+  const groups = labels.map(({ key, values, ofSet }, at) => {
+    const fits = chosen.setsWith(chosen.labels.with(at, -1));
+    /** @type {(name: string, detail: string, value: number) => Choice} */
+    const choice = (name, detail, value) => {
+      const changes = { [`label:${key}`]: value < 0 ? "" : value };
+      return { name, detail, changes, weight: 0, isCurrent: value >= 0 && value === chosen.labels[at] };
+    };
+    const group = choice(key, "any value", -1);
+    const members = values.map((name, value) => choice(name, key, value));
+    ofSets.forEach((weight, set) => {
+      if (!fits[set]) return;
+      group.weight += weight;
+      for (const value of ofSet[set]) members[value].weight += weight;
+    });
+    return { ...group, members: members.filter((each) => each.weight || each.isCurrent).sort(heaviest) };
+  });
+  const changes = Object.assign({}, ...groups.map((group) => group.changes));
+  const weight = ofSets.reduce((sum, each) => sum + each, 0);
+  const isCurrent = chosen.labels.every((value) => value < 0);
+  return [{ name: "All labels", detail: "", weight, isCurrent, changes, members: [] }, ...groups];
+}

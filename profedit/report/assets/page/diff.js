@@ -1,0 +1,106 @@
+// The page of a comparison: the application with two sides.
+import { fixed } from "../figures.js";
+import { App } from "./app.js";
+import { byId, element, fieldOf, watcher } from "./dom.js";
+import { Place } from "./place.js";
+import { start } from "./unpack.js";
+import { settled, subtreeSums, Weights } from "./weights.js";
+
+/** @type {(value: number, digits: number) => string} */
+const signed = (value, digits) => (value > 0 ? "+" : "") + fixed(value, digits);
+
+/** @param {number[]} weights */
+const changeOf = ([base, now]) => settled(now - base);
+
+/** @param {number[]} weights */
+function growth([base, now]) {
+  if (!base || !now) return now ? "new" : base ? "gone" : "";
+  return `${signed(settled((100 * (now - base)) / base), 1)}%`;
+}
+
+/**
+ * @template Row
+ * @param {string} title
+ * @param {(row: Row) => number[]} weightsOf
+ * @param {number} digits
+ * @param {boolean} isMain The others need a wide screen.
+ * @returns {TableColumn<Row>[]} Base, new, change and percentage.
+ */
+function changeColumns(title, weightsOf, digits, isMain) {
+  /** @type {(row: Row, text: string) => Node} */
+  const tinted = (row, text) => {
+    const change = changeOf(weightsOf(row));
+    return element("span", { className: change > 0 ? "grew" : change < 0 ? "shrank" : "" }, text);
+  };
+  const className = isMain ? "amount" : "amount roomy";
+  return [
+    ...["base", "new"].map((side, at) => ({
+      title: `${title} ${side}`,
+      className: "amount wide",
+      cell: (/** @type {Row} */ row) => fixed(weightsOf(row)[at], digits),
+      keys: (/** @type {Row} */ row) => [weightsOf(row)[at]],
+    })),
+    {
+      title: `${title} ±`,
+      className,
+      cell: (row) => tinted(row, signed(changeOf(weightsOf(row)), digits)),
+    },
+    {
+      title: `${title} %`,
+      className: `${className} growth`,
+      cell: (row) => tinted(row, growth(weightsOf(row))),
+      keys: (row) => [changeOf(weightsOf(row)) / weightsOf(row)[0] || 0],
+    },
+  ];
+}
+
+/** @param {DiffData} data */
+function showComparison(data) {
+  const { digits, sort } = data;
+  const place = new Place();
+  const sides = [data.base, data.new].map((own) => new Weights(data, own, own));
+  const heavier = Float64Array.from(data.base, (weight, node) => Math.max(weight, data.new[node]));
+  const both = subtreeSums(data, heavier);
+  const widths = new Map(Object.entries({ base: sides[0].width, new: sides[1].width }));
+  const format = (/** @type {number[]} */ [base, now]) =>
+    `${fixed(base, digits)} to ${fixed(now, digits)} ${data.unit} ${growth([base, now])}`.trim();
+  /** @type {Reading} */
+  let reading = {
+    sides,
+    width: both,
+    rootName: data.names[0],
+    describe: (pick) => [
+      `Total ${format(sides.map((side) => pick(side).total))}`,
+      `Self ${format(sides.map((side) => pick(side).self))}`,
+    ],
+  };
+  const isNewWidth = watcher();
+  const read = () => {
+    const name = widths.has(place.get("widths")) ? place.get("widths") : "";
+    fieldOf("widths").value = name;
+    if (isNewWidth(name)) reading = { ...reading, width: widths.get(name) ?? both };
+    return reading;
+  };
+  byId("widths").onchange = () => place.set({ widths: fieldOf("widths").value });
+  byId("weight").textContent = `In ${data.unit}`;
+  document.body.style.setProperty("--amount-letters", `${fixed(both[0], digits).length + 1}`);
+
+  const selfOf = (/** @type {number} */ func) => sides.map((side) => side.self[func]);
+  const totalOf = (/** @type {number} */ func) => sides.map((side) => side.total[func]);
+  const self = changeColumns("Self", selfOf, digits, sort === "self");
+  const total = changeColumns("Total", totalOf, digits, sort === "total");
+  const rank = (/** @type {number[]} */ weights) => [Math.abs(changeOf(weights)), changeOf(weights)];
+  self[2].keys = (func) => [...rank(selfOf(func)), ...rank(totalOf(func))];
+  total[2].keys = (func) => [...rank(totalOf(func)), ...rank(selfOf(func))];
+  const ofCalls = changeColumns("Call", (/** @type {Call} */ call) => call.weights, digits, true);
+  new App(data, place, {
+    read,
+    format,
+    columns: [...self, ...total],
+    sortBy: { self, total }[sort][2],
+    callColumns: ofCalls.map((column) => ({ ...column, keys: undefined })),
+    hasFixedLegend: true,
+  }).update();
+}
+
+start(showComparison);

@@ -1,0 +1,104 @@
+import { Weights } from "./weights.js";
+
+/**
+ * The smallest span of whole steps that holds both times.
+ * @param {Clock} clock
+ * @param {number} from
+ * @param {number} to
+ * @returns {Span}
+ */
+export function snapped({ step }, from, to) {
+  const first = Math.floor(Math.min(from, to) / step + 1e-6);
+  const last = Math.max(first + 1, Math.ceil(Math.max(from, to) / step - 1e-6));
+  return [Number((first * step).toFixed(6)), Number((last * step).toFixed(6))];
+}
+
+/**
+ * @param {Clock} clock
+ * @returns {Span}
+ */
+export const wholeSpan = ({ first, count, step }) => [first * step, (first + count) * step];
+
+/** The samples that an address chooses: by weight, thread, labels and range. */
+export class Chosen {
+  /**
+   * @param {ReportData} data
+   * @param {import("./place.js").Place} place
+   */
+  constructor(data, place) {
+    this.data = data;
+    this.kindIndex = place.index("weight", data.kinds.length);
+    this.kind = data.kinds[this.kindIndex] ?? { event: null, name: "samples", unit: "count" };
+    this.thread = place.index("thread", data.threads.length, -1);
+    this.process = data.threads.find(({ pid }) => pid === place.get("process"))?.pid ?? "";
+    /** For each key, the chosen value or -1. */
+    this.labels = data.labels.map(({ key, values }) => place.index(`label:${key}`, values.length, -1));
+    this.tracks = data.tracks.filter(({ kinds }) => kinds.includes(this.kindIndex));
+    this.isTimed = this.tracks.every((track) => track.isTimed);
+    const times = place.get("range").split(",").map(Number.parseFloat);
+    const isRange = times.length === 2 && times.every((time) => Math.abs(time) < 1e18);
+    this.range = data.clock && isRange ? snapped(data.clock, times[0], times[1]) : null;
+    this.hasSet = this.setsWith(this.labels);
+    this.key = [this.kindIndex, this.thread, this.process, this.labels, this.range].join("|");
+  }
+
+  /** @param {number} thread */
+  hasThread(thread) {
+    if (this.thread >= 0) return thread === this.thread;
+    return !this.process || this.data.threads[thread].pid === this.process;
+  }
+
+  /** @param {number[]} values */
+  setsWith(values) {
+    const fits = new Uint8Array(this.data.setCount).fill(1);
+    for (const [key, value] of values.entries()) {
+      if (value < 0) continue;
+      this.data.labels[key].ofSet.forEach((own, set) => (fits[set] &= Number(own.includes(value))));
+    }
+    return fits;
+  }
+
+  /**
+   * Visits the track's rows that count, each with the weight that it has in the range.
+   * @param {Track} track
+   * @param {(row: number, weight: number) => void} visit
+   */
+  eachRow(track, visit, range = this.range, hasSet = this.hasSet) {
+    const { clock, rowTick, rowTicks, rowSet } = this.data;
+    const weights = this.data[`rowWeight${track.kinds.indexOf(this.kindIndex)}`];
+    const isCut = range && clock && this.isTimed;
+    const [from, to] = isCut ? range.map((time) => Math.round(time / clock.step)) : [-Infinity, Infinity];
+    for (let row = track.rows[0]; row < track.rows[1] && rowTick[row] < to; row++) {
+      const ticks = track.divides ? rowTicks[row] : 1;
+      const inside = Math.min(to, rowTick[row] + ticks) - Math.max(from, rowTick[row]);
+      if (inside > 0 && weights[row] && hasSet[rowSet[row]]) visit(row, weights[row] * (inside / ticks));
+    }
+  }
+
+  /** @param {(row: number, weight: number) => void} visit */
+  eachChosenRow(visit, hasSet = this.hasSet) {
+    for (const track of this.tracks) {
+      if (this.hasThread(track.thread)) this.eachRow(track, visit, this.range, hasSet);
+    }
+  }
+
+  /** The weight of each thread, chosen or not. */
+  byThread(range = this.range) {
+    const sums = new Float64Array(this.data.threads.length);
+    for (const track of this.tracks) {
+      this.eachRow(track, (_, weight) => (sums[track.thread] += weight), range);
+    }
+    return sums;
+  }
+
+  weights() {
+    const { parent, rowNode } = this.data;
+    const own = new Float64Array(parent.length);
+    const size = new Float64Array(parent.length);
+    this.eachChosenRow((row, weight) => {
+      own[rowNode[row]] += weight;
+      size[rowNode[row]] += Math.abs(weight);
+    });
+    return new Weights(this.data, own, size);
+  }
+}

@@ -1,0 +1,134 @@
+import { fixed } from "../figures.js";
+import { element, letterWidth, onNewLook } from "./dom.js";
+
+/** @type {(a: (string | number)[], b: (string | number)[]) => number} */
+function compareKeys(a, b) {
+  for (let at = 0; at < a.length; at++) {
+    if (a[at] !== b[at]) return a[at] < b[at] === (typeof a[at] === "string") ? -1 : 1;
+  }
+  return 0;
+}
+
+/**
+ * A table that grows on request. Its rows are one stop for Tab; the arrows move among them.
+ * @template Row
+ */
+export class Table {
+  /** @type {Row[]} */
+  #given = [];
+  /** @type {Row[]} */
+  #rows = [];
+  #current = -1;
+  #isReversed = false;
+  #body = element("tbody");
+
+  /**
+   * @param {object} options
+   * @param {TableColumn<Row>[]} options.columns
+   * @param {TableColumn<Row>} [options.sortBy] Ties stay in the order given.
+   * @param {number} options.pageSize
+   * @param {(row: Row) => number} options.idOf
+   * @param {(id: number, isByPointer: boolean) => void} options.onChoose
+   */
+  constructor(options) {
+    this.options = options;
+    this.sortBy = options.sortBy;
+    this.headings = options.columns.map((column) => {
+      const onclick = () => this.#sort(column);
+      const title = column.keys ? element("button", { onclick }, column.title) : column.title;
+      return element("th", { className: column.className, scope: "col" }, title);
+    });
+    const grow = () => {
+      const shown = this.#body.rows.length;
+      this.#draw(shown + 5 * options.pageSize);
+      this.#buttons()[shown].focus();
+    };
+    this.more = element("button", { className: "more", onclick: grow });
+    this.empty = element("p", { className: "empty" }, "None");
+    const head = element("thead", {}, element("tr", {}, ...this.headings));
+    this.root = element("div", {}, element("table", {}, head, this.#body), this.more, this.empty);
+    this.#body.onkeydown = (event) => this.#press(event);
+    this.#body.addEventListener("focusin", ({ target }) => {
+      for (const button of this.#buttons()) button.tabIndex = button === target ? 0 : -1;
+    });
+    onNewLook(() => this.#draw(this.#body.rows.length));
+  }
+
+  /** @param {Row[]} rows */
+  show(rows) {
+    this.#given = this.#rows = rows;
+    const keys = this.sortBy?.keys;
+    if (keys) {
+      const keyed = rows.map((row) => ({ row, key: keys(row) }));
+      this.#rows = keyed.sort((a, b) => compareKeys(a.key, b.key)).map(({ row }) => row);
+      if (this.#isReversed) this.#rows.reverse();
+    }
+    this.options.columns.forEach((column, at) => {
+      const isDown = column.className.includes("amount") !== this.#isReversed;
+      this.headings[at].ariaSort = column === this.sortBy ? (isDown ? "descending" : "ascending") : null;
+    });
+    this.empty.hidden = rows.length > 0;
+    const isInUse = this.#body.contains(document.activeElement);
+    this.#draw(Math.max(this.options.pageSize, isInUse ? this.#body.rows.length : 0));
+  }
+
+  /** @returns {Row | undefined} */
+  get first() {
+    return this.#rows[0];
+  }
+
+  /** @param {number} id */
+  mark(id) {
+    this.#current = id;
+    const buttons = this.#buttons();
+    const current = buttons.find((button) => button.value === String(id));
+    const stop = buttons.find((button) => button === document.activeElement) ?? current ?? buttons[0];
+    buttons.forEach((button, at) => {
+      button.tabIndex = button === stop ? 0 : -1;
+      this.#body.rows[at].ariaCurrent = String(button === current);
+    });
+  }
+
+  #buttons() {
+    return [...this.#body.querySelectorAll("button")];
+  }
+
+  /** @param {TableColumn<Row>} column */
+  #sort(column) {
+    this.#isReversed = column === this.sortBy && !this.#isReversed;
+    this.sortBy = column;
+    this.show(this.#given);
+  }
+
+  /** @param {number} amount */
+  #draw(amount) {
+    const { columns, idOf, onChoose } = this.options;
+    const focused = this.#buttons().find((button) => button === document.activeElement);
+    const lines = Number(getComputedStyle(this.#body).getPropertyValue("--name-lines"));
+    const letter = letterWidth(this.#body);
+    const rooms = this.headings.map((cell) => lines * Math.max(8, Math.floor((cell.clientWidth - 17) / letter)));
+    const made = this.#rows.slice(0, amount).map((row) => {
+      const cells = columns.map(({ className, cell }, at) => {
+        const content = cell(row, rooms[at]);
+        return element("td", { className }, at ? content : element("button", { value: `${idOf(row)}` }, content));
+      });
+      return element("tr", { onclick: (event) => onChoose(idOf(row), event.detail > 0) }, ...cells);
+    });
+    this.#body.replaceChildren(...made);
+    this.more.hidden = made.length === this.#rows.length;
+    this.more.textContent = `Show more (${fixed(this.#rows.length - made.length)} left)`;
+    this.mark(this.#current);
+    if (focused) this.#buttons().find(({ value }) => value === focused.value)?.focus();
+  }
+
+  /** @param {KeyboardEvent} event */
+  #press(event) {
+    const buttons = this.#buttons();
+    const all = buttons.length;
+    const step = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: all, Home: -all }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    const at = buttons.findIndex((button) => button === event.target);
+    buttons[Math.max(0, Math.min(all - 1, at + step))].focus();
+  }
+}

@@ -1,0 +1,64 @@
+// Reads what packing.py wrote.
+import { byId } from "./dom.js";
+
+/** @param {string} base64 */
+async function inflate(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  const stream = new Response(bytes).body?.pipeThrough(new DecompressionStream("deflate"));
+  return new Uint8Array(await new Response(stream).arrayBuffer());
+}
+
+/** @param {[size: number, isSteps: boolean, base64: string]} packed */
+async function unpackColumn([size, isSteps, base64]) {
+  const planes = await inflate(base64);
+  const cells = new Uint8Array(planes.length);
+  for (let byte = 0, from = 0; byte < size; byte++) {
+    for (let to = byte; to < cells.length; to += size) cells[to] = planes[from++];
+  }
+  const column = size === 4 ? new Int32Array(cells.buffer) : new Float64Array(cells.buffer);
+  if (isSteps) for (let row = 1; row < column.length; row++) column[row] += column[row - 1];
+  return column;
+}
+
+/**
+ * @param {Int32Array} rise How many levels each node's parent lies above the node before it.
+ * @returns {Tree}
+ */
+export function treeOf(rise) {
+  const parent = new Int32Array(rise.length).fill(-1);
+  const depth = new Int32Array(rise.length);
+  const end = new Int32Array(rise.length).fill(rise.length);
+  for (let node = 1; node < rise.length; node++) {
+    let above = node - 1;
+    for (let steps = rise[node]; steps > 0; steps--) {
+      end[above] = node;
+      above = parent[above];
+    }
+    parent[node] = above;
+    depth[node] = depth[above] + 1;
+  }
+  return { parent, depth, end };
+}
+
+/**
+ * Unpacks the page's data and hands it to `show`.
+ * @template {Graph} Data
+ * @param {(data: Data) => void} show
+ */
+export async function start(show) {
+  try {
+    const packed = JSON.parse(byId("data").textContent ?? "");
+    const data = JSON.parse(new TextDecoder().decode(await inflate(packed.info)));
+    const names = Object.keys(packed.columns);
+    const columns = await Promise.all(names.map((name) => unpackColumn(packed.columns[name])));
+    names.forEach((name, at) => (data[name] = columns[at]));
+    show({ ...data, ...treeOf(data.rise) });
+  } catch (error) {
+    byId("weight").textContent = `This browser cannot show the report: ${error}`;
+    throw error;
+  }
+  document.body.ariaBusy = "false";
+  requestAnimationFrame(() => setTimeout(() => performance.mark("drawn")));
+}

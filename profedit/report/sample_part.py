@@ -1,0 +1,117 @@
+"""The samples of a page: rows that it can sum for any weight, thread, label and range."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from profedit.analysis.time_steps import Clock, Steps, in_steps, is_divisible, is_waiting
+from profedit.model import Measure, Profile, Thread
+from profedit.model.columns import AnyColumn, Floats, Ints
+from profedit.model.function_tree import FunctionTree
+from profedit.model.labels import label_keys, label_values, sets_of
+from profedit.model.selection import process_names
+from profedit.model.tables import PERIOD
+from profedit.report.packing import Part
+
+MOST_ROWS = 600_000
+
+
+class Rows(NamedTuple):
+    part: Part
+    clock: Clock | None
+    node: Ints
+    size: Floats
+    """A row's share of its kind of weight, summed over the kinds."""
+
+
+def thread_numbers(profile: Profile) -> tuple[dict[Thread, int], Part]:
+    """The tracks of a thread's events share a number."""
+    numbers: dict[tuple[str, str, int | str | None], int] = {}
+    of_track = {t: numbers.setdefault((t.name, t.pid, t.tid), len(numbers)) for t in profile.threads}
+    processes = process_names(profile)
+    threads = [
+        {"name": name, "pid": pid, "tid": None if tid is None else str(tid)}
+        | {"process": processes[pid]}
+        for name, pid, tid in numbers
+    ]
+    return of_track, Part({"threads": threads}, {})
+
+
+def sample_rows(
+    profile: Profile, tree: FunctionTree, numbers: dict[Thread, int], clock: Clock | None
+) -> Rows:
+    """The clock is made coarser until the rows are few enough."""
+    threads = [thread for thread in profile.threads if len(thread.samples)]
+    keys = [(tree.nodes(t.samples), sets_of(t.samples)) for t in threads]
+    while True:
+        steps = [in_steps(t, own, clock) for t, own in zip(threads, keys, strict=True)]
+        timed = (s for s, t in zip(steps, threads, strict=True) if t.samples.time is not None)
+        if sum(len(s.step) for s in timed) <= MOST_ROWS or not (coarser := clock and clock.coarser()):
+            break
+        clock = coarser
+    node, sets = (
+        _joined([own[at][s.sample] for own, s in zip(keys, steps, strict=True)]) for at in (0, 1)
+    )
+    used, row_set = np.unique(sets, return_inverse=True)
+    kinds = _kinds(threads)
+    ends = np.cumsum([len(s.step) for s in steps]).tolist()
+    tracks = [
+        {
+            "thread": numbers[thread],
+            "kinds": [kinds[thread.event, measure] for measure in thread.samples.weights],
+            "rows": [end - len(own.step), end],
+            "isTimed": thread.samples.time is not None,
+            "divides": is_divisible(thread),
+        }
+        for thread, own, end in zip(threads, steps, ends, strict=True)
+    ]
+    weights = _weight_columns(steps)
+    info = {
+        "kinds": [{"event": event} | measure._asdict() for event, measure in kinds],
+        "tracks": tracks,
+        "labels": [_label(profile, key, used) for key in label_keys(profile)],
+        "setCount": len(used),
+    }
+    columns: dict[str, AnyColumn] = {
+        "rowTick": _joined([s.step for s in steps]),
+        "rowTicks": _joined([s.length for s in steps]),
+        "rowSet": row_set,
+    } | {f"rowWeight{slot}": column for slot, column in enumerate(weights)}
+    size = sum((abs(w) / (abs(w).sum() or 1) for w in weights), np.zeros(len(node)))
+    return Rows(Part(info, columns), clock, node, size)
+
+
+def _joined(columns: Sequence[AnyColumn]) -> AnyColumn:
+    return np.concatenate([np.empty(0, np.int32), *columns])
+
+
+def _kinds(threads: list[Thread]) -> dict[tuple[str | None, Measure], int]:
+    """Only weights of one event and measure may be added. Waits lead with their length."""
+    found = dict.fromkeys(
+        (thread.event, measure)
+        for thread in threads
+        for measure in sorted(
+            thread.samples.weights, key=lambda m: not (is_waiting(thread) and m.name == PERIOD)
+        )
+    )
+    return {kind: number for number, kind in enumerate(found)}
+
+
+def _weight_columns(steps: list[Steps]) -> list[Floats]:
+    return [
+        _joined([s.weights[slot] if slot < len(s.weights) else np.zeros(len(s.step)) for s in steps])
+        for slot in range(max((len(s.weights) for s in steps), default=0))
+    ]
+
+
+def _label(profile: Profile, key: str, sets: Ints) -> dict[str, Any]:
+    lists, of_set = label_values(profile, key)
+    values: dict[str, int] = {}
+    of_sets = [
+        [values.setdefault(value, len(values)) for value in lists[row] or [f"(no {key})"]]
+        for row in of_set[sets].tolist()
+    ]
+    return {"key": key, "values": list(values), "ofSet": of_sets}
