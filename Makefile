@@ -25,7 +25,7 @@ types: .venv/installed-lint
 
 # The reports' JavaScript. .ci/run installs both programs.
 scripts:
-	oxlint --deny-warnings -D correctness -D eqeqeq -A no-unused-vars profedit/report/assets
+	oxlint --deny-warnings -D correctness -D eqeqeq profedit/report/assets
 	tsc -p tsconfig.json
 
 .venv/installed: pyproject.toml

@@ -128,7 +128,7 @@ FORMATS = (
            "..report.parquet", (".parquet",), "Parquet",
            _TIMELINE | Holds.FRACTIONS | Holds.LABELS),
     Format("html", "A report that works offline", "reports.md", None, None, "..report.html",
-           (".html",), "the report", _TRACKS | _PLACES | Holds.FRACTIONS),
+           (".html",), "the report", (_PROCESSED | Holds.WEIGHTS) & ~Holds.ALLOCATIONS),
     Format("svg", "A flame graph", "reports.md", None, None, "..report.svg", (".svg",),
            "a flame graph", _PLACES | Holds.FRACTIONS),
 )  # fmt: skip

@@ -84,9 +84,7 @@ def list_source(
         _report_gaps(part, bool(last), bool(path), notes)
         own, total = totals[part]
         listed = _listed(lines[part], first_lines[part], text)
-        functions.append(
-            FunctionSource(*part, path, own, total, total / data.whole, listed)
-        )
+        functions.append(FunctionSource(*part, path, own, total, total / data.whole, listed))
     return SourceListing(*data.heading, len(totals), functions)
 
 

@@ -186,7 +186,10 @@ def add_writing_arguments(group: argparse._ActionsContainer) -> None:
     ):
         group.add_argument(flag, action="store_true", help=purpose)
     group.add_argument(
-        "--source-root", type=_folder, metavar="DIR", help="put source text from here in the HTML report"
+        "--source-root",
+        type=_folder,
+        metavar="DIR",
+        help="put source text from here in the HTML report",
     )
     group.add_argument(
         "--max-size", type=byte_count, metavar="SIZE", help="downsample until it fits, as in 50MB"

@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from profedit.analysis.pruning import prune
-from profedit.model import forest
 from profedit.model.columns import Floats
-from profedit.model.function_table import function_table
 from profedit.model.function_tree import FunctionTree
 from profedit.notes import Notes
 from profedit.report.colours import Colouring, Swatch, colour, swatch
-from profedit.report.html import MOST_NODES
-from profedit.report.packing import packed
-from profedit.report.rendering import render
 from profedit.report.svg import flame_graph
 
 _STEPS = (0.05, 0.2, 0.5)
@@ -37,7 +31,7 @@ class Sides(NamedTuple):
         return self.tree.totals(np.maximum(self.base, self.new))
 
 
-def _colouring(base: Floats, new: Floats) -> Colouring:
+def change_colouring(base: Floats, new: Floats) -> Colouring:
     def steps(sign: str, hue: int) -> list[Swatch]:
         return [
             Swatch(f"{sign}{step:.0%} or more", colour(hue, light, 0.85), colour(hue, dark, 0.62))
@@ -67,32 +61,5 @@ def svg(sides: Sides, title: str, subtitle: str, notes: Notes) -> bytes:
         own = f"{sides.base[node]:,.{digits}f} to {sides.new[node]:,.{digits}f}"
         return f"{before:,.{digits}f} to {after:,.{digits}f} {sides.unit}, {growth}; self {own}"
 
-    colours = _colouring(base, new)
+    colours = change_colouring(base, new)
     return flame_graph(tree, sides.widths(), colours, describe, title, subtitle, notes)
-
-
-def html(sides: Sides, notes: Notes, **texts: Any) -> bytes:
-    """`texts` fill the template."""
-    tree, widths = sides.tree, sides.widths()
-    kept, _, pruned = prune(widths, MOST_NODES)
-    pruning = ""
-    if pruned:
-        message = f"the flame graph leaves out the {pruned:,} lightest call paths"
-        notes.info("pruned", f"{message}; the table counts them all", pruned)
-        pruning = f"Pruned: {message}."
-    base, new = tree.totals(sides.base), tree.totals(sides.new)
-    colours = _colouring(base, new)
-    columns = {
-        "rise": 1 - np.diff(forest.depths(tree.parent)[kept], prepend=-1),
-        "function": tree.function[kept],
-        "swatch": colours.of_node[kept],
-        "both": widths[kept],
-    }
-    for side, own, total in (("base", sides.base, base), ("new", sides.new, new)):
-        table = function_table(tree, own)
-        columns |= {side: total[kept], f"{side}Own": own[kept]}
-        columns |= {f"{side}Self": table.self_weight, f"{side}Total": table.total}
-    names, libraries, _ = zip(*tree.functions, strict=True)
-    info = {"names": names, "libraries": libraries, "swatches": colours.swatches}
-    data = packed(info | {"unit": sides.unit, "digits": sides.digits}, columns)
-    return render("diff.html", pruning=pruning, data=data, **texts)

@@ -30,7 +30,9 @@ class Rows(NamedTuple):
 def thread_numbers(profile: Profile) -> tuple[dict[Thread, int], Part]:
     """The tracks of a thread's events share a number."""
     numbers: dict[tuple[str, str, int | str | None], int] = {}
-    of_track = {t: numbers.setdefault((t.name, t.pid, t.tid), len(numbers)) for t in profile.threads}
+    of_track = {
+        t: numbers.setdefault((t.name, t.pid, t.tid), len(numbers)) for t in profile.threads
+    }
     processes = process_names(profile)
     threads = [
         {"name": name, "pid": pid, "tid": None if tid is None else str(tid)}
@@ -49,7 +51,9 @@ def sample_rows(
     while True:
         steps = [in_steps(t, own, clock) for t, own in zip(threads, keys, strict=True)]
         timed = (s for s, t in zip(steps, threads, strict=True) if t.samples.time is not None)
-        if sum(len(s.step) for s in timed) <= MOST_ROWS or not (coarser := clock and clock.coarser()):
+        if sum(len(s.step) for s in timed) <= MOST_ROWS or not (
+            coarser := clock and clock.coarser()
+        ):
             break
         clock = coarser
     node, sets = (
@@ -102,7 +106,9 @@ def _kinds(threads: list[Thread]) -> dict[tuple[str | None, Measure], int]:
 
 def _weight_columns(steps: list[Steps]) -> list[Floats]:
     return [
-        _joined([s.weights[slot] if slot < len(s.weights) else np.zeros(len(s.step)) for s in steps])
+        _joined(
+            [s.weights[slot] if slot < len(s.weights) else np.zeros(len(s.step)) for s in steps]
+        )
         for slot in range(max((len(s.weights) for s in steps), default=0))
     ]
 

@@ -46,9 +46,10 @@ def marker_part(profile: Profile, numbers: dict[Thread, int]) -> tuple[Part, int
 
 def _marker_text(profile: Profile, timed: Timed) -> str:
     marker = marker_of(profile, timed)
+    texts_first = sorted((marker.payload or {}).items(), key=lambda f: not isinstance(f[1], str))
     fields = [
         f"{key}: {value}"
-        for key, value in (marker.payload or {}).items()
+        for key, value in texts_first
         if key != "type" and isinstance(value, str | int | float) and value != ""
         if not str(value).startswith("data:")
     ]
@@ -73,7 +74,7 @@ def _counter(counter: Counter, clock: Clock) -> dict[str, Any]:
     """Readings are changes. Memory is drawn as their running sum, at its peak in each point."""
     order = np.argsort(counter.time, kind="stable")
     changes = np.nan_to_num(counter.readings["count"][order].astype(np.float64))
-    edges = np.linspace(*clock.edges()[[0, -1]], _COUNTER_POINTS + 1)
+    edges = np.linspace(clock.edges()[0], clock.edges()[-1], _COUNTER_POINTS + 1)
     point = (edges.searchsorted(counter.time[order], "right") - 1).clip(0, _COUNTER_POINTS - 1)
     values = np.bincount(point, changes, _COUNTER_POINTS).astype(np.float64)
     if is_level := counter.info.get("category") == "Memory":

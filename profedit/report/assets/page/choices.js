@@ -16,11 +16,12 @@ const sumOf = (choices) => choices.reduce((sum, { weight }) => sum + weight, 0);
  * @param {string} process
  * @returns {[string, string]}
  */
-export function scopeName({ threads }, thread, process) {
+export function scopeName({ threads, tracks }, thread, process) {
   const own = threads[thread];
   if (own) return [own.name, own.tid === null ? "" : `tid ${own.tid}`];
   const member = process && threads.find(({ pid }) => pid === process);
-  return member ? [member.process, `pid ${process}`] : ["All threads", counted(threads.length, "thread")];
+  if (member) return [member.process, `pid ${process}`];
+  return ["All threads", counted(new Set(tracks.map((track) => track.thread)).size, "thread")];
 }
 
 /** @param {Chosen} chosen */

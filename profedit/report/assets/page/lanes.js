@@ -22,13 +22,16 @@ export function threadCanvases(chosen, clock, threads, width) {
   const ticksPerBar = Math.ceil((2 * clock.count) / width / grain) * grain;
   const barWidth = (width * ticksPerBar) / clock.count;
   const colours = data.swatches.length;
-  const stacks = threads.map((thread) => activity(chosen, clock, thread, ticksPerBar));
-  let tallest = 0;
+  const stacks = threads.map((thread) => barsOf(chosen, clock, thread, ticksPerBar));
+  const heights = [];
   for (const cells of stacks) {
     for (let at = 0; at < cells.length; at += colours) {
-      tallest = Math.max(tallest, cells.subarray(at, at + colours).reduce((a, b) => a + b));
+      const height = cells.subarray(at, at + colours).reduce((a, b) => a + b);
+      if (height) heights.push(height);
     }
   }
+  // A few spikes are cut off, or they would flatten all else.
+  const tallest = Float64Array.from(heights).sort()[Math.floor(heights.length * 0.99)];
   const canvases = threads.map(() => element("canvas"));
   const pens = new Map(threads.map((thread, at) => [thread, penOf(canvases[at], width, LANE)]));
   const floor = LANE - (data.markerName.length ? MARKER_STRIP : 0);
@@ -63,7 +66,7 @@ export function threadCanvases(chosen, clock, threads, width) {
  * @param {number} thread
  * @param {number} ticksPerBar
  */
-function activity(chosen, clock, thread, ticksPerBar) {
+function barsOf(chosen, clock, thread, ticksPerBar) {
   const { rowTick, rowTicks, rowNode, swatch, swatches } = chosen.data;
   const cells = new Float64Array(Math.ceil(clock.count / ticksPerBar) * swatches.length);
   /** @type {(row: number, weight: number) => void} */

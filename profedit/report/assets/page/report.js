@@ -138,7 +138,7 @@ class Report {
   }
 
   /**
-   * Of several threads, it shows the heaviest.
+   * Of several threads, it shows the busiest.
    * @param {number} wanted
    * @param {number} full
    */
@@ -151,12 +151,12 @@ class Report {
     fieldOf("view").value = isShown ? "time" : "";
     byId("order").hidden = !isShown;
     if (!isShown) return null;
-    const weights = chosen.byThread();
+    const weights = chosen.activity();
     const tracks = chosen.tracks.filter(({ thread }) => chosen.hasThread(thread));
-    const [track] = tracks.sort((a, b) => Math.abs(weights[b.thread]) - Math.abs(weights[a.thread]));
+    const [track] = tracks.sort((a, b) => weights[b.thread] - weights[a.thread]);
     const span = chosen.range ?? wholeSpan(clock);
     const name = track ? scopeName(data, track.thread, "").join(" ").trim() : "No samples";
-    const which = tracks.length > 1 ? ", the heaviest of the chosen threads," : "";
+    const which = tracks.length > 1 ? ", the busiest of the chosen threads," : "";
     const [from, to] = span.map(settled);
     byId("order").textContent = `${name}${which} from ${from} to ${to} ms. A box's figures are those of its call path in all that is chosen.`;
     return timedBoxes(data, track ? stretchesOf(chosen, track, clock) : [], { span, wanted, full });

@@ -83,10 +83,19 @@ export class Chosen {
   }
 
   /** The weight of each thread, chosen or not. */
-  byThread(range = this.range) {
+  byThread() {
     const sums = new Float64Array(this.data.threads.length);
+    for (const track of this.tracks) this.eachRow(track, (_, weight) => (sums[track.thread] += weight));
+    return sums;
+  }
+
+  /** How busy each thread is. Some profilers sample idle threads too, which counts for little. */
+  activity(range = this.range) {
+    const { threads, swatches, swatch, rowNode } = this.data;
+    const worth = swatches.map(([label]) => (label === "Idle" ? 1e-6 : 1));
+    const sums = new Float64Array(threads.length);
     for (const track of this.tracks) {
-      this.eachRow(track, (_, weight) => (sums[track.thread] += weight), range);
+      this.eachRow(track, (row, weight) => (sums[track.thread] += Math.abs(weight) * worth[swatch[rowNode[row]]]), range);
     }
     return sums;
   }

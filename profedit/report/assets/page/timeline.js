@@ -72,11 +72,11 @@ export class Timeline {
     const { data } = chosen;
     const isOffered = (/** @type {number} */ thread) =>
       !chosen.process || data.threads[thread].pid === chosen.process;
-    const weights = chosen.byThread(null);
+    const weights = chosen.activity(null);
     const withMarkers = new Set(data.markerThread);
     const all = [...data.threads.keys()]
       .filter((thread) => isOffered(thread) && ((weights[thread] && chosen.isTimed) || withMarkers.has(thread)))
-      .sort((a, b) => Math.abs(weights[b]) - Math.abs(weights[a]));
+      .sort((a, b) => weights[b] - weights[a]);
     const threads = all.slice(0, MOST_LANES);
     if (chosen.thread >= 0 && !threads.includes(chosen.thread)) threads.unshift(chosen.thread);
     const counters = data.counters.filter(({ thread }) => isOffered(thread));
@@ -84,6 +84,7 @@ export class Timeline {
     /** @type {(name: HTMLElement, canvas: HTMLElement) => HTMLElement} */
     const lane = (name, canvas) =>
       element("div", { className: "lane" }, name, element("div", { className: "plot" }, canvas));
+    const hasProcesses = new Set(threads.map((thread) => data.threads[thread].pid)).size > 1;
     this.#names.clear();
     const lanes = threadCanvases(chosen, clock, threads, width).map((canvas, at) => {
       const thread = threads[at];
@@ -91,7 +92,8 @@ export class Timeline {
       const onclick = () => place.set({ thread: thread === this.chosen.thread ? "" : thread, process: "" });
       const title = `${name} ${detail}, in ${data.threads[thread].process}`;
       // The menu of threads is the keyboard's way to choose one.
-      const button = element("button", { onclick, title, tabIndex: -1 }, name, element("small", {}, detail));
+      const small = element("small", {}, hasProcesses ? data.threads[thread].process : detail);
+      const button = element("button", { onclick, title, tabIndex: -1 }, name, small);
       this.#names.set(thread, button);
       return lane(button, canvas);
     });

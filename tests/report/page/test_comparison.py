@@ -1,0 +1,61 @@
+"""The page of `profedit diff`."""
+
+import json
+
+import pytest
+
+from support.browsers import DESKTOP, PHONE
+from support.pages import MARKUP
+
+
+@pytest.fixture
+def compared(cli, tmp_path):
+    deep = "main;" + "deep;" * 40
+    (tmp_path / "a").write_text(f"main;same 600\n{deep}{MARKUP} 300\nmain;old 100\n")
+    (tmp_path / "b").write_text(f"main;same 600\n{deep}{MARKUP} 900\nmain;fresh 50\n")
+
+    def compare(*flags):
+        sides, path = (tmp_path / "a", tmp_path / "b"), tmp_path / "diff.html"
+        outcome = cli("diff", *sides, "--fail-above", 10, "--json", "-o", path, *flags)
+        assert outcome.status == 3
+        return path, [f["name"] for f in json.loads(outcome.out)["functions"]]
+
+    return compare
+
+
+@pytest.mark.parametrize("width", [DESKTOP, 900, PHONE])
+def test_a_finding_leads_to_its_box_and_its_callers(page, compared, width):
+    page.open(compared()[0], width=width)
+    assert page.rows("#functions")[0] == [MARKUP, *["300", "900", "+600", "+200.0%"] * 2]
+    assert page.violations() == []
+    assert all(page.is_in_sight(f"$('#legend li:{end}-child')") for end in ("first", "last"))
+    page.click("#verdict a", f"{MARKUP}: self +200.0%")
+    page.call("waitForFunction", "location.hash")
+    assert page.lines("#current")[:2] == [MARKUP, "Total 300 to 900 samples +200.0%"]
+    assert page.js("$('#flame').scrollTop") > 0
+    assert page.rows("#calls") == [["deep", "300", "900", "+600", "+200.0%"]]
+    page.js("$('#functions tbody tr').scrollIntoView({block: 'center'})")
+    assert all(page.is_in_sight(f"$('#functions tbody tr').cells[{n}]") for n in (0, 3, 4))
+    assert page.js("$$('img').length") == 0
+
+
+def test_colours_and_the_zoom_outlast_a_choice_a_search_and_other_widths(page, compared):
+    page.open(compared()[0])
+    red = page.colour(0.3, 2)
+    page.click("#functions td button", "deep")
+    page.fill("#search", "deep")
+    assert page.colour(0.3, 2) == red
+    assert red[0] > red[2] + 50
+    page.fill("#search", "")
+    assert page.tooltip(0.45, 2)[0] == "deep"
+    page.select("#widths", "Widths: base")
+    assert page.tooltip(0.45, 2)[0] == "same"
+    page.call("mouse.click", *page.point(0.45, 2))
+    page.select("#widths", "Widths: new")
+    assert page.tooltip(0.1, 2)[0] == "same"
+
+
+@pytest.mark.parametrize("sort", ["self", "total"])
+def test_the_order_is_that_of_the_terminal(page, compared, sort):
+    path, names = compared("--sort", sort)
+    assert [row[0] for row in page.open(path).rows("#functions")] == names
