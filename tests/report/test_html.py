@@ -29,7 +29,7 @@ def test_source_text_needs_the_flag_and_never_follows_sanitizing(cli, tmp_path, 
     assert cli(*SYMBOLICATED, "-o", tmp_path / "a.html", *flags).status == 0
     assert any("with_tax" in line for line in source_in(tmp_path / "a.html")) == has_text
     profedit.save(shop(), tmp_path / "shop.json")
-    batch = "batch", tmp_path / "shop.json", "--out-dir", tmp_path / "out", "--suffix", ".html"
+    batch = "batch", tmp_path / "shop.json", "-o", tmp_path / "out", "--suffix", ".html"
     assert cli(*batch, *flags).status == 0
     assert bool(source_in(next((tmp_path / "out").glob("*.html")))) == has_text
 
