@@ -1,8 +1,8 @@
-"""Print the size of a profile's HTML report, and how long Chromium takes to draw it.
+"""Print the size of a profile's HTML report, and how fast Chromium draws it and follows a range.
 
 python benchmarks/report.py [PROFILE]
 
-Needs Linux, playwright and chromium. Exits with 1 above 5 MB or 2 s.
+Needs Linux, playwright and chromium. Exits with 1 above 5 MB, 1.5 s to draw or 0.2 s to follow.
 """
 
 from __future__ import annotations
@@ -17,19 +17,37 @@ import tempfile
 import time
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 from workloads import Bench
 
-MOST_BYTES, MOST_SECONDS = 5_000_000, 2.0
+MOST_BYTES, MOST_TO_DRAW, MOST_TO_FOLLOW = 5_000_000, 1.5, 0.2
 _WHEN_DRAWN = """() => new Promise((done) =>
     new PerformanceObserver((marks) => done(marks.getEntries()[0].startTime))
         .observe({type: "mark", buffered: true}))"""
+_TIME_THE_RELEASE = """() => {
+    window.followed = new Promise((done) => addEventListener("pointerup", (event) =>
+        requestAnimationFrame(() => setTimeout(() => done(performance.now() - event.timeStamp)))));
+}"""
 
 
-def draw_times(report: Path, runs: int) -> tuple[list[float], str]:
-    """Seconds from navigation to the first full paint, each in a new session; what was pruned."""
+def follow_time(page: Page) -> float:
+    """Seconds from the end of a drag over most of the timeline to the paint that shows it."""
+    box = page.locator("#axis").bounding_box()
+    assert box
+    page.evaluate(_TIME_THE_RELEASE)
+    page.mouse.move(box["x"] + 0.05 * box["width"], box["y"] + 5)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 0.9 * box["width"], box["y"] + 5)
+    page.mouse.up()
+    seconds: float = page.evaluate("followed") / 1000
+    assert "#range=" in page.evaluate("location.hash")
+    return seconds
+
+
+def page_times(report: Path, runs: int) -> tuple[list[float], list[float], str]:
+    """Seconds to the first full paint and to follow a range, in new sessions; what was thinned."""
     chromium = shutil.which("chromium") or sys.exit("chromium is not on PATH")
-    times, pruning = [], ""
+    times, follows, thinning = [], [], ""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         for _ in range(runs):
@@ -37,9 +55,11 @@ def draw_times(report: Path, runs: int) -> tuple[list[float], str]:
             page.goto(report.as_uri())
             page.wait_for_selector("body[aria-busy=false]")
             times.append(page.evaluate(_WHEN_DRAWN) / 1000)
-            pruning = page.inner_text("#pruning")
+            if page.locator("#axis").count():
+                follows.append(follow_time(page))
+            thinning = page.inner_text("#thinning")
             page.close()
-    return times, pruning
+    return times, follows, thinning
 
 
 def main() -> None:
@@ -62,12 +82,15 @@ def main() -> None:
         command = [sys.executable, "-m", "profedit", "-q", "-i", str(source), "-o", str(report)]
         subprocess.run(command, check=True)
         written, size = time.perf_counter() - began, report.stat().st_size
-        times, pruning = draw_times(report, arguments.runs)
+        times, follows, thinning = page_times(report, arguments.runs)
     drawn = statistics.median(times)
     print(f"Size: {size / 1e6:.2f} MB, converted in {written:.1f} s")
     print(f"Drawn in: {drawn:.2f} s (from {min(times):.2f} to {max(times):.2f})")
-    print(pruning)
-    sys.exit(size >= MOST_BYTES or drawn > MOST_SECONDS)
+    followed = statistics.median(follows or [0])
+    if follows:
+        print(f"Follows a range in: {followed:.3f} s ({min(follows):.3f} to {max(follows):.3f})")
+    print(thinning)
+    sys.exit(size >= MOST_BYTES or drawn > MOST_TO_DRAW or followed > MOST_TO_FOLLOW)
 
 
 if __name__ == "__main__":

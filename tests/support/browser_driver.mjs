@@ -17,7 +17,7 @@ page.on("console", (message) => trouble.push(message.text()));
 page.on("pageerror", (error) => trouble.push(String(error.stack ?? error)));
 page.on("dialog", (dialog) => (trouble.push(dialog.message()), dialog.dismiss()));
 page.on("request", (request) => {
-  const isOwn = request.isNavigationRequest() || request.url() === "data:,";
+  const isOwn = request.isNavigationRequest() || request.url().startsWith("data:");
   if (!isOwn) trouble.push(request.url());
 });
 

@@ -123,6 +123,7 @@ class Browser:
         return box["x"] + share * box["width"], box["y"] + (row + 0.5) * ROW
 
     def tooltip(self, share, row):
+        self.call("mouse.move", 1, 1)
         self.call("mouse.move", *self.point(share, row))
         return self.js("$('.tooltip').hidden") is False and self.lines(".tooltip")
 

@@ -2,7 +2,7 @@ import { placedName } from "../names.js";
 import { element, fillOf, letterWidth, penOf } from "./dom.js";
 
 const ROW = 18;
-const NARROWEST_MARK = 4;
+const NARROWEST_MARK = 7;
 
 /**
  * @typedef {object} Scene
@@ -119,20 +119,22 @@ export class Flame {
     Object.assign(pen, { font: `11px ${style.fontFamily}`, strokeStyle: ink, lineWidth: 1.5 });
     const letter = letterWidth(view);
     const top = Math.round(view.scrollTop);
+    const isMarked = (/** @type {Box} */ box) =>
+      box.node > 0 && (box === this.#selected || graph.function[box.node] === chosen);
     for (let row = Math.floor(top / ROW); row * ROW < top + height; row++) {
       const y = row * ROW - top;
-      for (const box of rows[row] ?? []) {
+      // A narrow box that is marked is widened, so it goes over its neighbours.
+      for (const box of (rows[row] ?? []).toSorted((a, b) => Number(isMarked(a)) - Number(isMarked(b)))) {
         const func = graph.function[box.node];
         const isMatch = isFound?.(func);
-        const isPointedAt = box === this.#hovered || (func > 0 && box === this.#selected);
-        const isOutlined = isPointedAt || (func > 0 && func === chosen) || (isMatch && !match);
-        const size = Math.max(box.size > 3 ? box.size - 1 : box.size, isOutlined ? NARROWEST_MARK : 0);
+        const isOutlined = box === this.#hovered || isMarked(box) || (isMatch && !match);
+        const size = Math.max(box.size > 3 ? box.size - 1 : box.size, isMarked(box) ? NARROWEST_MARK : 0);
         const x = Math.min(box.x, view.clientWidth - size);
         pen.globalAlpha = row < graph.depth[focus] || (isFound && !isMatch) ? 0.5 : 1;
         pen.fillStyle = (isMatch && match) || fillOf(graph.swatches[graph.swatch[box.node]]);
         pen.fillRect(x, y, size, ROW - 1);
         pen.globalAlpha = Math.min(1, pen.globalAlpha + 0.25);
-        if (isOutlined) pen.strokeRect(x + 0.75, y + 0.75, size - 1.5, ROW - 2.5);
+        if (isOutlined) pen.strokeRect(x + 0.75, y + 0.75, Math.max(0, size - 1.5), ROW - 2.5);
         const room = Math.floor((size - 7) / letter);
         if (room < 3) continue;
         pen.fillStyle = ink;
