@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from itertools import pairwise
 
 import numpy as np
 from hypothesis import given
@@ -10,7 +9,7 @@ from hypothesis import strategies as st
 
 import profedit
 from profedit.model import NONE, Builder, Samples, Thread
-from profedit.model.function_table import calls, function_table
+from profedit.model.function_table import function_table
 from profedit.model.function_tree import function_tree
 from support import corpus, from_text
 from support.command import assert_one_error
@@ -20,14 +19,12 @@ STACKS = st.lists(st.tuples(st.lists(st.sampled_from("abcd"), max_size=7), st.in
 
 
 @given(STACKS)
-def test_the_table_and_the_calls_are_those_of_a_list_of_stacks(stacks):
-    own, total, edges = Counter(), Counter(), Counter()
+def test_the_table_is_that_of_a_list_of_stacks(stacks):
+    own, total = Counter(), Counter()
     for names, weight in stacks:
         path = ["(all)", *names]
         own[path[-1]] += weight
         total.update(dict.fromkeys(path, weight))
-        for edge in pairwise(path):
-            edges[edge] += weight
 
     profile = from_text(*(f"{';'.join(names)} {weight}" for names, weight in stacks))
     tree = function_tree(profile)
@@ -35,9 +32,6 @@ def test_the_table_and_the_calls_are_those_of_a_list_of_stacks(stacks):
     weights = tree.self_weights([profile.threads[0].samples])
     table = [Counter(dict(zip(names, c, strict=True))) for c in function_table(tree, weights)]
     assert table == [own, total]
-    found = calls(tree, weights)
-    rows = zip(found.caller, found.callee, found.weight, strict=True)
-    assert {(names[a], names[b]): weight for a, b, weight in rows} == edges
 
 
 def test_lines_are_one_function_and_files_are_not():
