@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import heapq
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
-from profedit.analysis.marker_times import Timed, marker_of, timed_markers
+from profedit.analysis.marker_times import Marker, MarkerRanking, marker_columns
 from profedit.analysis.time_steps import Clock
 from profedit.model import Counter, Profile, Thread
 from profedit.report.packing import Part
@@ -19,33 +17,30 @@ _LONGEST_TEXT, _COUNTER_POINTS = 300, 1000
 
 def marker_part(profile: Profile, numbers: dict[Thread, int]) -> tuple[Part, int]:
     """Longest first; and how many the profile has."""
-    by_name: dict[str, list[Timed]] = defaultdict(list)
-    for timed in timed_markers(profile):
-        by_name[timed[2]].append(timed)
-    kept: list[Timed] = []
-    # Each name gets an equal share of the room, so a rare one is not lost to a frequent one.
-    for done, own in enumerate(sorted(by_name.values(), key=len)):
-        room = (MOST_MARKERS - len(kept)) // (len(by_name) - done)
-        kept += heapq.nlargest(room, own, key=lambda timed: timed[0])
-    kept.sort(key=lambda timed: (-timed[0], timed[1]))
+    ranking = MarkerRanking(profile, marker_columns(profile))
+    every = ranking.longest_first
+    # The names take turns, so a rare one is not lost to a frequent one.
+    turn = np.empty(len(every), np.intp)
+    for own in ranking.by_name().values():
+        turn[own] = np.arange(len(own))
+    kept = every[np.sort(turn[every].argsort(kind="stable")[:MOST_MARKERS])]
     texts: dict[str, int] = {}
     cells = [
         (
-            texts.setdefault(timed[2], len(texts)),
-            texts.setdefault(_marker_text(profile, timed), len(texts)),
-            numbers[timed[3]],
-            timed[1] * 1e6,
-            timed[0] * 1e6,
+            texts.setdefault(marker.name, len(texts)),
+            texts.setdefault(_marker_text(marker), len(texts)),
+            numbers[thread],
+            marker.start_ms * 1e6,
+            marker.duration_ms * 1e6,
         )
-        for timed in kept
+        for thread, marker in ranking.listed(kept)
     ]
     names = ("markerName", "markerText", "markerThread", "markerStart", "markerLength")
     columns = dict(zip(names, np.array(cells).reshape(-1, len(names)).round().T, strict=True))
-    return Part({"markerTexts": list(texts)}, columns), sum(map(len, by_name.values()))
+    return Part({"markerTexts": list(texts)}, columns), len(every)
 
 
-def _marker_text(profile: Profile, timed: Timed) -> str:
-    marker = marker_of(profile, timed)
+def _marker_text(marker: Marker) -> str:
     texts_first = sorted((marker.payload or {}).items(), key=lambda f: not isinstance(f[1], str))
     fields = [
         f"{key}: {value}"
