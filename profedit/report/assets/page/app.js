@@ -52,7 +52,9 @@ export class App {
       onOpen: (box) => this.#open(box),
     });
     this.table = this.#makeTable();
-    this.calls = new CallsPanel(graph, page.callColumns, page.format, (func) => this.#choose(func, false));
+    this.calls = new CallsPanel(graph, page.callColumns, page.format, (func) =>
+      this.#choose(func, false),
+    );
     byId("reset").onclick = () => this.#open({ node: 0, x: 0, size: 0 });
     byId("search").oninput = () => {
       const search = fieldOf("search").value;
@@ -72,7 +74,8 @@ export class App {
     while (zoom && !reading.width[zoom]) zoom = graph.parent[zoom];
     const chosen = place.index("function", graph.names.length);
     const [isNewQuery, isNewChoice] = [this.#isNew.query(query), this.#isNew.chosen(chosen)];
-    const sought = (isNewQuery && this.#isFound) || (isNewChoice && ((/** @type {number} */ f) => f === chosen));
+    const sought =
+      (isNewQuery && this.#isFound) || (isNewChoice && ((/** @type {number} */ f) => f === chosen));
     if (sought) this.#wanted = marked(graph, reading.width, sought, zoom).widest;
     this.#draw(zoom, chosen);
     if (sought && this.#wanted) this.flame.reveal(this.#wanted, this.#mayScrollPage);
@@ -95,8 +98,14 @@ export class App {
       ...page.columns,
     ];
     if (libraries.some(Boolean)) {
-      const cell = (/** @type {number} */ f) => element("span", { title: libraries[f] }, libraries[f]);
-      columns.push({ title: "Library", className: "library wide", cell, keys: (f) => [libraries[f]] });
+      const cell = (/** @type {number} */ f) =>
+        element("span", { title: libraries[f] }, libraries[f]);
+      columns.push({
+        title: "Library",
+        className: "library wide",
+        cell,
+        keys: (f) => [libraries[f]],
+      });
     }
     const table = new Table({
       columns,
@@ -119,16 +128,22 @@ export class App {
     const timed = page.timeOrder?.(reading.width[wanted] ? wanted : 0, full);
     this.#isTimeOrder = Boolean(timed);
     const focus = (this.#zoom = timed ? 0 : zoom);
-    const rows = timed ?? mergedBoxes(graph, reading.width, { focus, wanted: reading.width[wanted] && wanted, full });
+    const rows =
+      timed ??
+      mergedBoxes(graph, reading.width, { focus, wanted: reading.width[wanted] && wanted, full });
     this.flame.show({ rows, focus, rootName: reading.rootName, isFound: this.#isFound, chosen });
     byId("reset").ariaDisabled = String(timed ? !this.place.get("range") : !focus);
     const used = new Set(rows.flatMap((row) => row.map(({ node }) => graph.swatch[node])));
-    const swatches = graph.swatches.filter(([label], at) => label && (page.hasFixedLegend || used.has(at)));
-    const entries = [...new Map(swatches.map((swatch) => [swatch[0], fillOf(swatch)]))].map(([label, fill]) => {
-      const patch = element("i");
-      patch.style.background = fill;
-      return element("li", { title: label }, patch, label);
-    });
+    const swatches = graph.swatches.filter(
+      ([label], at) => label && (page.hasFixedLegend || used.has(at)),
+    );
+    const entries = [...new Map(swatches.map((swatch) => [swatch[0], fillOf(swatch)]))].map(
+      ([label, fill]) => {
+        const patch = element("i");
+        patch.style.background = fill;
+        return element("li", { title: label }, patch, label);
+      },
+    );
     byId("legend").replaceChildren(...entries);
   }
 
@@ -161,7 +176,8 @@ export class App {
    */
   #zoomFor(isSought) {
     if (!this.#zoom || !isSought) return this.#zoom || "";
-    const isUnder = (/** @type {number} */ root) => marked(this.graph, this.reading.width, isSought, root).sum > 0;
+    const isUnder = (/** @type {number} */ root) =>
+      marked(this.graph, this.reading.width, isSought, root).sum > 0;
     return isUnder(this.#zoom) || !isUnder(0) ? this.#zoom : "";
   }
 
@@ -173,20 +189,24 @@ export class App {
     /** @type {boolean[]} */
     const known = Array.from({ length: names.length });
     return (/** @type {number} */ func) =>
-      func > 0 && (known[func] ??= searchTexts(names[func], libraries[func], places[func]).some(matches));
+      func > 0 &&
+      (known[func] ??= searchTexts(names[func], libraries[func], places[func]).some(matches));
   }
 
   /** @param {string} query */
   #search(query) {
     const { graph, reading } = this;
     const isFound = (this.#isFound = this.#finder(query));
-    const all = [...graph.names.keys()].filter((f) => f && reading.sides.some((side) => side.isSampled[f]));
+    const all = [...graph.names.keys()].filter(
+      (f) => f && reading.sides.some((side) => side.isSampled[f]),
+    );
     const found = isFound ? all.filter(isFound) : all;
     const share = isFound && percent(marked(graph, reading.width, isFound).sum, reading.width[0]);
     const summary = `${counted(found.length, "function")}, in ${share} of the weight`;
     if (fieldOf("search").value !== query) fieldOf("search").value = query;
     byId("matched").textContent = isFound ? summary : query && "Not a regular expression";
-    byId("listed").textContent = (isFound ? `${fixed(found.length)} of ` : "") + counted(all.length, "function");
+    byId("listed").textContent =
+      (isFound ? `${fixed(found.length)} of ` : "") + counted(all.length, "function");
     this.table.show(found);
     byId("ranking").scrollTop = 0;
   }

@@ -48,7 +48,8 @@ export class CallsPanel {
     if (!func) return;
     const sides = reading.sides.map((side) => side.calls(func));
     /** @type {(list: number, other: number) => number[]} */
-    const weightsOf = (list, other) => sides.map((side) => settled(side[list].get(other)?.weight ?? 0));
+    const weightsOf = (list, other) =>
+      sides.map((side) => settled(side[list].get(other)?.weight ?? 0));
     this.tables.forEach((table, list) => {
       const others = new Set(sides.flatMap((side) => [...side[list].keys()]));
       const calls = [...others]

@@ -33,7 +33,14 @@ export function threadChoices(chosen) {
     const [name, detail] = scopeName(data, thread, process);
     const isCurrent = thread === chosen.thread && process === chosen.process;
     const changes = { thread: thread < 0 ? "" : thread, process };
-    return { name, detail, isCurrent, changes, members, weight: members ? sumOf(members) : weights[thread] };
+    return {
+      name,
+      detail,
+      isCurrent,
+      changes,
+      members,
+      weight: members ? sumOf(members) : weights[thread],
+    };
   };
   /** @type {Map<string, Choice[]>} */
   const processes = new Map(data.threads.map(({ pid }) => [pid, []]));
@@ -56,7 +63,13 @@ export function labelChoices(chosen) {
     /** @type {(name: string, detail: string, value: number) => Choice} */
     const choice = (name, detail, value) => {
       const changes = { [`label:${key}`]: value < 0 ? "" : value };
-      return { name, detail, changes, weight: 0, isCurrent: value >= 0 && value === chosen.labels[at] };
+      return {
+        name,
+        detail,
+        changes,
+        weight: 0,
+        isCurrent: value >= 0 && value === chosen.labels[at],
+      };
     };
     const group = choice(key, "any value", -1);
     const members = values.map((name, value) => choice(name, key, value));
@@ -65,7 +78,10 @@ export function labelChoices(chosen) {
       group.weight += weight;
       for (const value of ofSet[set]) members[value].weight += weight;
     });
-    return { ...group, members: members.filter((each) => each.weight || each.isCurrent).sort(heaviest) };
+    return {
+      ...group,
+      members: members.filter((each) => each.weight || each.isCurrent).sort(heaviest),
+    };
   });
   const changes = Object.assign({}, ...groups.map((group) => group.changes));
   const weight = ofSets.reduce((sum, each) => sum + each, 0);

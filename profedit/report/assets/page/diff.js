@@ -89,7 +89,10 @@ function showComparison(data) {
   const totalOf = (/** @type {number} */ func) => sides.map((side) => side.total[func]);
   const self = changeColumns("Self", selfOf, digits, sort === "self");
   const total = changeColumns("Total", totalOf, digits, sort === "total");
-  const rank = (/** @type {number[]} */ weights) => [Math.abs(changeOf(weights)), changeOf(weights)];
+  const rank = (/** @type {number[]} */ weights) => [
+    Math.abs(changeOf(weights)),
+    changeOf(weights),
+  ];
   self[2].keys = (func) => [...rank(selfOf(func)), ...rank(totalOf(func))];
   total[2].keys = (func) => [...rank(totalOf(func)), ...rank(selfOf(func))];
   const ofCalls = changeColumns("Call", (/** @type {Call} */ call) => call.weights, digits, true);

@@ -124,11 +124,16 @@ export class Flame {
     for (let row = Math.floor(top / ROW); row * ROW < top + height; row++) {
       const y = row * ROW - top;
       // A narrow box that is marked is widened, so it goes over its neighbours.
-      for (const box of (rows[row] ?? []).toSorted((a, b) => Number(isMarked(a)) - Number(isMarked(b)))) {
+      for (const box of (rows[row] ?? []).toSorted(
+        (a, b) => Number(isMarked(a)) - Number(isMarked(b)),
+      )) {
         const func = graph.function[box.node];
         const isMatch = isFound?.(func);
         const isOutlined = box === this.#hovered || isMarked(box) || (isMatch && !match);
-        const size = Math.max(box.size > 3 ? box.size - 1 : box.size, isMarked(box) ? NARROWEST_MARK : 0);
+        const size = Math.max(
+          box.size > 3 ? box.size - 1 : box.size,
+          isMarked(box) ? NARROWEST_MARK : 0,
+        );
         const x = Math.min(box.x, view.clientWidth - size);
         pen.globalAlpha = row < graph.depth[focus] || (isFound && !isMatch) ? 0.5 : 1;
         pen.fillStyle = (isMatch && match) || fillOf(graph.swatches[graph.swatch[box.node]]);
@@ -167,14 +172,18 @@ export class Flame {
     const from = this.#selected;
     if (!from || event.altKey || event.ctrlKey || event.metaKey) return;
     const { view, graph } = this;
-    const rowAt = (/** @type {number} */ step) => this.#scene.rows[graph.depth[from.node] + step] ?? [];
+    const rowAt = (/** @type {number} */ step) =>
+      this.#scene.rows[graph.depth[from.node] + step] ?? [];
     /** @type {(above: Box, below: Box) => boolean} */
     const holds = (above, { node, x, size }) =>
-      graph.parent[node] === above.node && Math.abs(x + size / 2 - above.x - above.size / 2) <= above.size / 2;
+      graph.parent[node] === above.node &&
+      Math.abs(x + size / 2 - above.x - above.size / 2) <= above.size / 2;
     /** @type {Record<string, Box | undefined>} */
     const moves = {
       ArrowUp: rowAt(-1).find((box) => holds(box, from)),
-      ArrowDown: rowAt(1).filter((box) => holds(from, box)).sort((a, b) => b.size - a.size)[0],
+      ArrowDown: rowAt(1)
+        .filter((box) => holds(from, box))
+        .sort((a, b) => b.size - a.size)[0],
       ArrowLeft: rowAt(0)[rowAt(0).indexOf(from) - 1],
       ArrowRight: rowAt(0)[rowAt(0).indexOf(from) + 1],
     };

@@ -75,7 +75,8 @@ function barsOf(chosen, clock, thread, ticksPerBar) {
     const to = from + rowTicks[row];
     for (let bar = Math.floor(from / ticksPerBar); bar * ticksPerBar < to; bar++) {
       const ticks = Math.min(to, (bar + 1) * ticksPerBar) - Math.max(from, bar * ticksPerBar);
-      cells[bar * swatches.length + swatch[rowNode[row]]] += (Math.abs(weight) * ticks) / rowTicks[row];
+      cells[bar * swatches.length + swatch[rowNode[row]]] +=
+        (Math.abs(weight) * ticks) / rowTicks[row];
     }
   };
   for (const track of chosen.tracks) {

@@ -14,7 +14,7 @@ export function mergedBoxes({ parent, depth, end }, width, { focus, wanted, full
   for (let node = focus; node >= 0; node = parent[node]) rows.push([{ node, x: 0, size: full }]);
   rows.reverse();
   const next = new Map([[depth[focus] + 1, 0]]);
-  for (let node = focus + 1; node < end[focus]; ) {
+  for (let node = focus + 1; node < end[focus];) {
     const size = (width[node] / width[focus]) * full || 0;
     const x = next.get(depth[node]) ?? 0;
     next.set(depth[node], x + size);
@@ -47,7 +47,12 @@ export function timedBoxes({ parent, depth, end }, stretches, { span, wanted, fu
       const from = openedAt[depth[leaf]];
       const size = (now - from) * scale;
       if (size < NARROWEST && (leaf > wanted || wanted >= end[leaf])) continue;
-      (rows[depth[leaf]] ??= []).push({ node: leaf, x: (from - span[0]) * scale, size, span: [from, now] });
+      (rows[depth[leaf]] ??= []).push({
+        node: leaf,
+        x: (from - span[0]) * scale,
+        size,
+        span: [from, now],
+      });
     }
   };
   for (const { node, from, to } of stretches) {

@@ -13,7 +13,14 @@ export class MarkerPanel {
    * @param {(span: Span) => void} onSpan
    */
   constructor(data, place, onSpan) {
-    const { markerTexts: texts, markerName, markerText, markerThread, markerStart, markerLength } = data;
+    const {
+      markerTexts: texts,
+      markerName,
+      markerText,
+      markerThread,
+      markerStart,
+      markerLength,
+    } = data;
     this.data = data;
     this.place = place;
     /** @type {(title: string, className: string, text: (row: number) => string) => TableColumn<number>} */
@@ -57,12 +64,21 @@ export class MarkerPanel {
       },
     });
     byId("marker-list").append(this.table.root);
-    byId("marker-search").oninput = () => place.set({ markers: fieldOf("marker-search").value }, "markers");
+    byId("marker-search").oninput = () =>
+      place.set({ markers: fieldOf("marker-search").value }, "markers");
   }
 
   /** @param {import("./selection.js").Chosen} chosen */
   show(chosen) {
-    const { markerTexts, markerName, markerText, markerThread, markerStart, markerLength, threads } = this.data;
+    const {
+      markerTexts,
+      markerName,
+      markerText,
+      markerThread,
+      markerStart,
+      markerLength,
+      threads,
+    } = this.data;
     const query = this.place.get("markers");
     if (!this.#isNew(chosen, query)) return;
     if (fieldOf("marker-search").value !== query) fieldOf("marker-search").value = query;
@@ -73,11 +89,14 @@ export class MarkerPanel {
     const rows = [...markerName.keys()].filter((row) => {
       const [start, thread] = [markerStart[row], markerThread[row]];
       const touches = start < to && (start >= from || start + markerLength[row] > from);
-      const fits = !isFound || isFound[markerName[row]] || isFound[markerText[row]] || isOnThread[thread];
+      const fits =
+        !isFound || isFound[markerName[row]] || isFound[markerText[row]] || isOnThread[thread];
       return touches && fits && chosen.hasThread(thread);
     });
     const part = rows.length < markerName.length ? `${fixed(rows.length)} of ` : "";
-    byId("marker-count").textContent = matches ? part + counted(markerName.length, "marker") : "Not a regular expression";
+    byId("marker-count").textContent = matches
+      ? part + counted(markerName.length, "marker")
+      : "Not a regular expression";
     this.table.show(rows);
   }
 }

@@ -33,17 +33,30 @@ class Report {
     this.reading = this.#weigh();
     this.#isNewChoice(this.chosen.key);
     const format = (/** @type {number} */ weight) => this.#figure(settled(weight));
-    this.threads = new Menu("chooser", "Filter threads", place, { format, offer: () => threadChoices(this.chosen) });
-    this.labels = new Menu("labels", "Filter labels", place, { format, offer: () => labelChoices(this.chosen) });
+    this.threads = new Menu("chooser", "Filter threads", place, {
+      format,
+      offer: () => threadChoices(this.chosen),
+    });
+    this.labels = new Menu("labels", "Filter labels", place, {
+      format,
+      offer: () => labelChoices(this.chosen),
+    });
     byId("labels").hidden = !data.labels.length;
-    byId("kind").append(...data.kinds.map((kind, at) => element("option", { value: `${at}` }, kindLabel(kind))));
+    byId("kind").append(
+      ...data.kinds.map((kind, at) => element("option", { value: `${at}` }, kindLabel(kind))),
+    );
     byId("kind").hidden = data.kinds.length < 2;
     byId("kind").onchange = () => place.set({ weight: Number(fieldOf("kind").value) || "" });
     byId("view").onchange = () => place.set({ view: fieldOf("view").value });
     const timeline = (this.timeline = data.clock && new Timeline(data.clock, place, this.chosen));
-    this.markers = data.markerName.length ? new MarkerPanel(data, place, (span) => timeline?.select(span)) : null;
+    this.markers = data.markerName.length
+      ? new MarkerPanel(data, place, (span) => timeline?.select(span))
+      : null;
     const source = data.lineRise && new SourcePanel(data, data.lineRise);
-    const columns = [...this.#weightColumns("Self", "self", "total"), ...this.#weightColumns("Total", "total", "self")];
+    const columns = [
+      ...this.#weightColumns("Self", "self", "total"),
+      ...this.#weightColumns("Total", "total", "self"),
+    ];
     const totalOf = (/** @type {number} */ func) => this.reading.sides[0].total[func];
     /** @type {App} */
     const app = new App(data, place, {
@@ -53,9 +66,14 @@ class Report {
       sortBy: columns[0],
       callColumns: [
         { title: "Weight", className: "amount", cell: ({ weights }) => this.#figure(weights[0]) },
-        { title: "%", className: "share", cell: ({ weights }) => shareBar(weights[0], totalOf(app.calls.subject)) },
+        {
+          title: "%",
+          className: "share",
+          cell: ({ weights }) => shareBar(weights[0], totalOf(app.calls.subject)),
+        },
       ],
-      onSubject: (func) => source?.show(this.chosen, func, data.places[func] ? this.reading.width[0] : totalOf(func)),
+      onSubject: (func) =>
+        source?.show(this.chosen, func, data.places[func] ? this.reading.width[0] : totalOf(func)),
       timeOrder: (wanted, full) => this.#timeOrder(wanted, full),
       onSpan: (span) => timeline?.select(span),
     });
@@ -88,7 +106,11 @@ class Report {
         cell: (func) => this.#figure(side()[own][func]),
         keys: (func) => [Math.abs(side()[own][func]), Math.abs(side()[other][func])],
       },
-      { title: "%", className: "share roomy", cell: (func) => shareBar(side()[own][func], side().whole) },
+      {
+        title: "%",
+        className: "share roomy",
+        cell: (func) => shareBar(side()[own][func], side().whole),
+      },
     ];
   }
 
@@ -96,12 +118,16 @@ class Report {
   #weigh() {
     const { chosen, data } = this;
     const side = chosen.weights();
-    const weighed = (/** @type {number} */ weight) => `${this.#named(weight)} (${percent(weight, side.whole)})`;
+    const weighed = (/** @type {number} */ weight) =>
+      `${this.#named(weight)} (${percent(weight, side.whole)})`;
     return {
       sides: [side],
       width: side.width,
       rootName: scopeName(data, chosen.thread, chosen.process)[0],
-      describe: (pick) => [`Total ${weighed(pick(side).total)}`, `Self ${weighed(pick(side).self)}`],
+      describe: (pick) => [
+        `Total ${weighed(pick(side).total)}`,
+        `Self ${weighed(pick(side).self)}`,
+      ],
     };
   }
 
@@ -124,7 +150,9 @@ class Report {
     const parts = [
       this.#named(total) + (kind.event ? ` (${kind.event})` : ""),
       self && `${this.#figure(self)} without a stack`,
-      range && chosen.isTimed && `in a range of ${figure(settled(range[1] - range[0]), "milliseconds")}`,
+      range &&
+        chosen.isTimed &&
+        `in a range of ${figure(settled(range[1] - range[0]), "milliseconds")}`,
       range && !chosen.isTimed && "these samples have no times, so the range leaves them all",
     ];
     byId("weight").textContent = parts.filter(Boolean).join(" · ");
@@ -134,7 +162,10 @@ class Report {
       chosen.labels[at] < 0 ? [] : `${key}=${values[chosen.labels[at]]}`,
     );
     this.labels.showCurrent(labels.join(", ") || "All labels", "");
-    document.body.style.setProperty("--amount-letters", `${this.#figure(-settled(this.reading.width[0])).length}`);
+    document.body.style.setProperty(
+      "--amount-letters",
+      `${this.#figure(-settled(this.reading.width[0])).length}`,
+    );
   }
 
   /**
@@ -158,7 +189,8 @@ class Report {
     const name = track ? scopeName(data, track.thread, "").join(" ").trim() : "No samples";
     const which = tracks.length > 1 ? ", the busiest of the chosen threads," : "";
     const [from, to] = span.map(settled);
-    byId("order").textContent = `${name}${which} from ${from} to ${to} ms. A box's figures are those of its call path in all that is chosen.`;
+    byId("order").textContent =
+      `${name}${which} from ${from} to ${to} ms. A box's figures are those of its call path in all that is chosen.`;
     return timedBoxes(data, track ? stretchesOf(chosen, track, clock) : [], { span, wanted, full });
   }
 }

@@ -32,7 +32,9 @@ export class Chosen {
     this.thread = place.index("thread", data.threads.length, -1);
     this.process = data.threads.find(({ pid }) => pid === place.get("process"))?.pid ?? "";
     /** For each key, the chosen value or -1. */
-    this.labels = data.labels.map(({ key, values }) => place.index(`label:${key}`, values.length, -1));
+    this.labels = data.labels.map(({ key, values }) =>
+      place.index(`label:${key}`, values.length, -1),
+    );
     this.tracks = data.tracks.filter(({ kinds }) => kinds.includes(this.kindIndex));
     this.isTimed = this.tracks.every((track) => track.isTimed);
     const times = place.get("range").split(",").map(Number.parseFloat);
@@ -67,11 +69,14 @@ export class Chosen {
     const { clock, rowTick, rowTicks, rowSet } = this.data;
     const weights = this.data[`rowWeight${track.kinds.indexOf(this.kindIndex)}`];
     const isCut = range && clock && this.isTimed;
-    const [from, to] = isCut ? range.map((time) => Math.round(time / clock.step)) : [-Infinity, Infinity];
+    const [from, to] = isCut
+      ? range.map((time) => Math.round(time / clock.step))
+      : [-Infinity, Infinity];
     for (let row = track.rows[0]; row < track.rows[1] && rowTick[row] < to; row++) {
       const ticks = track.divides ? rowTicks[row] : 1;
       const inside = Math.min(to, rowTick[row] + ticks) - Math.max(from, rowTick[row]);
-      if (inside > 0 && weights[row] && hasSet[rowSet[row]]) visit(row, weights[row] * (inside / ticks));
+      if (inside > 0 && weights[row] && hasSet[rowSet[row]])
+        visit(row, weights[row] * (inside / ticks));
     }
   }
 
@@ -85,7 +90,8 @@ export class Chosen {
   /** The weight of each thread, chosen or not. */
   byThread() {
     const sums = new Float64Array(this.data.threads.length);
-    for (const track of this.tracks) this.eachRow(track, (_, weight) => (sums[track.thread] += weight));
+    for (const track of this.tracks)
+      this.eachRow(track, (_, weight) => (sums[track.thread] += weight));
     return sums;
   }
 
@@ -95,7 +101,11 @@ export class Chosen {
     const worth = swatches.map(([label]) => (label === "Idle" ? 1e-6 : 1));
     const sums = new Float64Array(threads.length);
     for (const track of this.tracks) {
-      this.eachRow(track, (row, weight) => (sums[track.thread] += Math.abs(weight) * worth[swatch[rowNode[row]]]), range);
+      this.eachRow(
+        track,
+        (row, weight) => (sums[track.thread] += Math.abs(weight) * worth[swatch[rowNode[row]]]),
+        range,
+      );
     }
     return sums;
   }

@@ -25,7 +25,11 @@ export class SourcePanel {
   show(chosen, func, total) {
     const { files, source, names } = this.data;
     const amount = (/** @type {number} */ weight) =>
-      element("td", { className: "amount" }, weight ? figure(settled(weight), chosen.kind.unit) : "");
+      element(
+        "td",
+        { className: "amount" },
+        weight ? figure(settled(weight), chosen.kind.unit) : "",
+      );
     const tables = [...this.#weigh(chosen, func)].map(([file, lines]) => {
       const numbers = [...lines.keys()].sort((a, b) => (a || Infinity) - (b || Infinity));
       const rows = numbers.map((number, at) => {
@@ -36,18 +40,32 @@ export class SourcePanel {
           element("td", { className: "line" }, number ? String(number) : "?"),
           amount(weight.self),
           amount(weight.total),
-          element("td", { className: "share roomy" }, weight.total ? shareBar(weight.total, total) : ""),
+          element(
+            "td",
+            { className: "share roomy" },
+            weight.total ? shareBar(weight.total, total) : "",
+          ),
           element("td", { className: "code" }, source[file]?.[number] ?? ""),
         );
       });
-      const titles = { Line: "line", Self: "amount", Total: "amount", "%": "share roomy", Text: "" };
-      const headings = Object.entries(titles).map(([title, className]) => element("th", { className }, title));
+      const titles = {
+        Line: "line",
+        Self: "amount",
+        Total: "amount",
+        "%": "share roomy",
+        Text: "",
+      };
+      const headings = Object.entries(titles).map(([title, className]) =>
+        element("th", { className }, title),
+      );
       const caption = element("caption", {}, files[file] || "No file");
       const head = element("thead", {}, element("tr", {}, ...headings));
       return element("table", {}, caption, head, element("tbody", {}, ...rows));
     });
     const remark = func ? `The profile gives no lines for ${names[func].slice(0, 200)}` : "None";
-    byId("listing").replaceChildren(...(tables.length ? tables : [element("p", { className: "empty" }, remark)]));
+    byId("listing").replaceChildren(
+      ...(tables.length ? tables : [element("p", { className: "empty" }, remark)]),
+    );
   }
 
   /**
@@ -56,10 +74,21 @@ export class SourcePanel {
    * @param {number} func
    */
   #weigh(chosen, func) {
-    const { rowLine, lineSite, siteFunction, siteFile, siteLine, names, libraries, places, excerpts } = this.data;
+    const {
+      rowLine,
+      lineSite,
+      siteFunction,
+      siteFile,
+      siteLine,
+      names,
+      libraries,
+      places,
+      excerpts,
+    } = this.data;
     // Where each line is a function of its own, its fellows belong in the listing.
     const isOwn = (/** @type {number} */ other) =>
-      other === func || (places[func] && names[other] === names[func] && libraries[other] === libraries[func]);
+      other === func ||
+      (places[func] && names[other] === names[func] && libraries[other] === libraries[func]);
     const isOwnSite = siteFunction.map((other) => Number(Boolean(func && isOwn(other))));
     /** @type {Map<number, Map<number, LineWeight>>} */
     const files = new Map();
@@ -82,7 +111,8 @@ export class SourcePanel {
       weight.until = this.tree.end[node];
     });
     for (const other of new Set(siteFunction.filter((_, site) => isOwnSite[site]))) {
-      for (const file of files.keys()) for (const line of excerpts[other]?.[file] ?? []) cell(file, line);
+      for (const file of files.keys())
+        for (const line of excerpts[other]?.[file] ?? []) cell(file, line);
     }
     return files;
   }

@@ -65,7 +65,8 @@ export class Table {
     }
     this.options.columns.forEach((column, at) => {
       const isDown = column.className.includes("amount") !== this.#isReversed;
-      this.headings[at].ariaSort = column === this.sortBy ? (isDown ? "descending" : "ascending") : null;
+      this.headings[at].ariaSort =
+        column === this.sortBy ? (isDown ? "descending" : "ascending") : null;
     });
     this.empty.hidden = rows.length > 0;
     const isInUse = this.#body.contains(document.activeElement);
@@ -82,7 +83,8 @@ export class Table {
     this.#current = id;
     const buttons = this.#buttons();
     const current = buttons.find((button) => button.value === String(id));
-    const stop = buttons.find((button) => button === document.activeElement) ?? current ?? buttons[0];
+    const stop =
+      buttons.find((button) => button === document.activeElement) ?? current ?? buttons[0];
     buttons.forEach((button, at) => {
       button.tabIndex = button === stop ? 0 : -1;
       this.#body.rows[at].ariaCurrent = String(button === current);
@@ -106,11 +108,17 @@ export class Table {
     const focused = this.#buttons().find((button) => button === document.activeElement);
     const lines = Number(getComputedStyle(this.#body).getPropertyValue("--name-lines"));
     const letter = letterWidth(this.#body);
-    const rooms = this.headings.map((cell) => lines * Math.max(8, Math.floor((cell.clientWidth - 17) / letter)));
+    const rooms = this.headings.map(
+      (cell) => lines * Math.max(8, Math.floor((cell.clientWidth - 17) / letter)),
+    );
     const made = this.#rows.slice(0, amount).map((row) => {
       const cells = columns.map(({ className, cell }, at) => {
         const content = cell(row, rooms[at]);
-        return element("td", { className }, at ? content : element("button", { value: `${idOf(row)}` }, content));
+        return element(
+          "td",
+          { className },
+          at ? content : element("button", { value: `${idOf(row)}` }, content),
+        );
       });
       return element("tr", { onclick: (event) => onChoose(idOf(row), event.detail > 0) }, ...cells);
     });
@@ -118,14 +126,19 @@ export class Table {
     this.more.hidden = made.length === this.#rows.length;
     this.more.textContent = `Show more (${fixed(this.#rows.length - made.length)} left)`;
     this.mark(this.#current);
-    if (focused) this.#buttons().find(({ value }) => value === focused.value)?.focus();
+    if (focused)
+      this.#buttons()
+        .find(({ value }) => value === focused.value)
+        ?.focus();
   }
 
   /** @param {KeyboardEvent} event */
   #press(event) {
     const buttons = this.#buttons();
     const all = buttons.length;
-    const step = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: all, Home: -all }[event.key];
+    const step = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: all, Home: -all }[
+      event.key
+    ];
     if (!step) return;
     event.preventDefault();
     const at = buttons.findIndex((button) => button === event.target);

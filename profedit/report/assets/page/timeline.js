@@ -27,7 +27,9 @@ export class Timeline {
       byId(id).onchange = () => {
         const [from, to] = [fieldOf("from").valueAsNumber, fieldOf("to").valueAsNumber];
         const isEmpty = Number.isNaN(from) && Number.isNaN(to);
-        this.select(isEmpty ? undefined : [Number.isNaN(from) ? start : from, Number.isNaN(to) ? end : to]);
+        this.select(
+          isEmpty ? undefined : [Number.isNaN(from) ? start : from, Number.isNaN(to) ? end : to],
+        );
       };
     }
     fieldOf("from").placeholder = String(Number(start.toFixed(6)));
@@ -75,7 +77,10 @@ export class Timeline {
     const weights = chosen.activity(null);
     const withMarkers = new Set(data.markerThread);
     const all = [...data.threads.keys()]
-      .filter((thread) => isOffered(thread) && ((weights[thread] && chosen.isTimed) || withMarkers.has(thread)))
+      .filter(
+        (thread) =>
+          isOffered(thread) && ((weights[thread] && chosen.isTimed) || withMarkers.has(thread)),
+      )
       .sort((a, b) => weights[b] - weights[a]);
     const threads = all.slice(0, MOST_LANES);
     if (chosen.thread >= 0 && !threads.includes(chosen.thread)) threads.unshift(chosen.thread);
@@ -89,7 +94,8 @@ export class Timeline {
     const lanes = threadCanvases(chosen, clock, threads, width).map((canvas, at) => {
       const thread = threads[at];
       const [name, detail] = scopeName(data, thread, "");
-      const onclick = () => place.set({ thread: thread === this.chosen.thread ? "" : thread, process: "" });
+      const onclick = () =>
+        place.set({ thread: thread === this.chosen.thread ? "" : thread, process: "" });
       const title = `${name} ${detail}, in ${data.threads[thread].process}`;
       // The menu of threads is the keyboard's way to choose one.
       const small = element("small", {}, hasProcesses ? data.threads[thread].process : detail);
@@ -100,12 +106,20 @@ export class Timeline {
     for (const counter of counters.slice(0, MOST_LANES)) {
       const peak = `peak ${figure(Math.max(...counter.values), counter.unit)}`;
       const title = `${counter.name} of ${data.threads[counter.thread].process}`;
-      const name = element("span", { title }, counter.name, element("small", {}, counter.isLevel ? peak : ""));
+      const name = element(
+        "span",
+        { title },
+        counter.name,
+        element("small", {}, counter.isLevel ? peak : ""),
+      );
       lanes.push(lane(name, counterCanvas(counter, width)));
     }
     const left = all.length + counters.length - lanes.length;
     const remark = `${counted(left, "lane")} more; choose a process or a thread to see them`;
-    byId("rows").replaceChildren(...lanes, left > 0 ? element("p", { className: "empty" }, remark) : "");
+    byId("rows").replaceChildren(
+      ...lanes,
+      left > 0 ? element("p", { className: "empty" }, remark) : "",
+    );
     this.#drawAxis(width);
   }
 
@@ -132,9 +146,12 @@ export class Timeline {
     if (press.button || !(plot instanceof HTMLElement)) return;
     const { left, width } = plot.getBoundingClientRect();
     const [start, end] = wholeSpan(this.clock);
-    const timeAt = (/** @type {number} */ x) => start + Math.max(0, Math.min(1, (x - left) / width)) * (end - start);
+    const timeAt = (/** @type {number} */ x) =>
+      start + Math.max(0, Math.min(1, (x - left) / width)) * (end - start);
     const spanTo = (/** @type {PointerEvent} */ { clientX }) =>
-      Math.abs(clientX - press.clientX) < LEAST_DRAG ? null : snapped(this.clock, timeAt(press.clientX), timeAt(clientX));
+      Math.abs(clientX - press.clientX) < LEAST_DRAG
+        ? null
+        : snapped(this.clock, timeAt(press.clientX), timeAt(clientX));
     plot.setPointerCapture(press.pointerId);
     plot.onpointermove = (event) => this.#shade(spanTo(event) ?? this.chosen.range);
     plot.onpointerup = plot.onpointercancel = (event) => {

@@ -108,7 +108,9 @@ interface Reading {
   width: Float64Array;
   rootName: string;
   /** `pick` takes the figures of a node or a function from a side. */
-  describe(pick: (side: import("./weights.js").Weights) => { self: number; total: number }): string[];
+  describe(
+    pick: (side: import("./weights.js").Weights) => { self: number; total: number },
+  ): string[];
 }
 
 interface TableColumn<Row> {

@@ -89,7 +89,7 @@ export class Weights {
 export function marked({ end, function: funcs }, width, isMarked, root = 0) {
   let sum = 0;
   let widest = 0;
-  for (let node = root || 1; node < end[root]; ) {
+  for (let node = root || 1; node < end[root];) {
     const isFound = width[node] > 0 && isMarked(funcs[node]);
     if (isFound) sum += width[node];
     if (isFound && (!widest || width[node] > width[widest])) widest = node;
