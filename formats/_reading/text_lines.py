@@ -72,6 +72,11 @@ def report_cut(number: int, notes: Notes) -> None:
     notes.warn("cut-off", message, 1)
 
 
+def report_unfinished(closing: str, notes: Notes) -> None:
+    """A file that was cut between two records shows it only by what it lacks."""
+    notes.warn("cut-off", f"it lacks its closing {closing}, so it is cut off or unfinished", 1)
+
+
 class Names:
     """Fits names onto a line, and remembers which of them it had to change."""
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from profedit.errors import InputError
 from profedit.formats._reading.source import Source
-from profedit.formats._reading.text_lines import decoded
+from profedit.formats._reading.text_lines import decoded, report_unfinished
 from profedit.formats._shared.options import ReadOptions
 from profedit.formats.austin.recording import Recording, Task
 from profedit.model import NONE, Profile
@@ -52,6 +52,8 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
         if count := stream.incomplete:
             message = f"left out {counted(count, 'sample')} whose time or memory is missing"
             notes.warn("incomplete-samples", message, count)
+        if not stream.recording.is_closed:
+            report_unfinished("duration", notes)
     return stream.recording.finish()
 
 

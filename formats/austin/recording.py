@@ -31,6 +31,11 @@ class Recording:
     def mode(self) -> str:
         return self.metadata.get("mode", "wall")
 
+    @property
+    def is_closed(self) -> bool:
+        """Austin writes the duration last, also when it is interrupted."""
+        return "duration" in self.metadata
+
     def set(self, key: str, value: str) -> None:
         if key == "mode" and value not in _MODES:
             raise InputError(f"{value!r} is not a mode of Austin", f"use {', '.join(_MODES)}")

@@ -8,7 +8,13 @@ from itertools import chain
 
 from profedit.formats._reading.bad_lines import BadLines
 from profedit.formats._reading.source import Source
-from profedit.formats._reading.text_lines import Lines, decoded, has_bare_return, report_cut
+from profedit.formats._reading.text_lines import (
+    Lines,
+    decoded,
+    has_bare_return,
+    report_cut,
+    report_unfinished,
+)
 from profedit.formats._shared.options import ReadOptions
 from profedit.formats.austin.recording import Recording, Task
 from profedit.model import Profile
@@ -58,5 +64,7 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
         bad.add(number + 1, last, "")
     if last and not last.startswith(b"#"):
         report_cut(number + 1, notes)
+    elif not (recording.is_closed or last.startswith(b"# duration")):
+        report_unfinished("`# duration` line", notes)
     bad.report(notes)
     return recording.finish()

@@ -12,7 +12,7 @@ from profedit.formats._reading.bad_lines import BadLines
 from profedit.formats._reading.call_graph import ESTIMATED_STACKS, Calls, Costs, estimated_samples
 from profedit.formats._reading.call_graph.graph import sums_by
 from profedit.formats._reading.source import Source
-from profedit.formats._reading.text_lines import Lines, decoded, report_cut
+from profedit.formats._reading.text_lines import Lines, decoded, report_cut, report_unfinished
 from profedit.formats._shared.options import ReadOptions
 from profedit.formats.callgrind.events import measure_of
 from profedit.formats.callgrind.parsing import Parser, Part
@@ -70,7 +70,7 @@ def _parsed(source: Source, options: ReadOptions, notes: Notes) -> Parser:
     if parser.awaits_cost or (last and not may_stay):
         report_cut(parser.line_count + 1, notes)
     elif _is_open(parser):
-        notes.warn("cut-off", f"the text is cut off after line {parser.line_count}", 1)
+        report_unfinished("sum of costs", notes)
     if not parser.events:
         raise InputError("it has no `events` line", DAMAGED)
     bad.report(notes)

@@ -13,7 +13,7 @@ import numpy as np
 from profedit.errors import InputError
 from profedit.formats._reading.bad_lines import BadLines
 from profedit.formats._reading.source import Source
-from profedit.formats._reading.text_lines import decoded, report_cut
+from profedit.formats._reading.text_lines import decoded, report_cut, report_unfinished
 from profedit.formats._shared.options import ReadOptions
 from profedit.formats.heaptrack.ledger import Ledger
 from profedit.model import NONE, Builder, Counter, Label, Measure, Profile, Samples, Thread
@@ -24,6 +24,7 @@ from profedit.notes import Notes
 
 _NEWEST, _SIZED_STRINGS = 3, 3
 _LONGEST_NUMBER = 15
+_CLOSING = b"# strings"
 _DIGITS = np.full(256, -1, np.int8)
 _DIGITS[list(b"0123456789abcdef")] = range(16)
 _COUNTER = {"name": "Heap", "category": "Memory", "description": "Bytes that were not yet freed"}
@@ -45,6 +46,8 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
             del rest[:end]
     if rest.strip() and not rest.startswith(b"#"):
         report_cut(reader.lines + 1, notes)
+    elif not (reader.is_closed or rest.startswith(_CLOSING)):
+        report_unfinished("`# strings` line", notes)
     return reader.finish()
 
 
@@ -66,6 +69,7 @@ class _Reader:
         self._stacks, self._sizes = array("i"), list[int]()
         self._times, self._in_use = [0.0], [0.0]
         self._version, self._command, self.lines = 0, "", 0
+        self.is_closed = False
 
     def add(self, block: bytes) -> None:
         """Nearly all lines are events, and those are read as columns."""
@@ -111,6 +115,8 @@ class _Reader:
             if not 1 <= self._version <= _NEWEST:
                 problem = f"it has version {self._version} of heaptrack's format"
                 raise InputError(problem, f"profedit reads versions 1 to {_NEWEST}")
+        elif line.startswith(_CLOSING):
+            self.is_closed = True
         elif letter == b"X":
             self._command = decoded(line[2:])
         elif letter == b"A":

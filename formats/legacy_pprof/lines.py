@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 
@@ -16,6 +17,8 @@ from profedit.notes import Notes
 
 ADDRESSES = rb"((?:\s+0x[0-9a-fA-F]{1,16})*)"
 NUMBER = rb"(-?\d{1,20})"
+_RECORD = re.compile(rb"[^#]|#\s+0x")
+"""Not a comment, unless it is one of Go's frames."""
 
 
 def calls_at(listed: bytes) -> list[int]:
@@ -52,6 +55,6 @@ class Text:
     def finish(self) -> None:
         if self.has_map:
             self.places.read_map(self.rest())
-        elif self.places.are_addresses and self._lines.unterminated.strip()[:1] not in b"#":
+        elif self.places.are_addresses and _RECORD.match(self._lines.unterminated.strip()):
             report_cut(self._number + 1, self.notes)
         self._bad.report(self.notes)

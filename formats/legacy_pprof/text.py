@@ -63,8 +63,10 @@ def _heap(text: Text, header: re.Match[bytes]) -> Sequence[Measure]:
     rate = rate // 2 if kind == b"heap" else rate  # Go states twice its rate
     totals = list(map(int, header.groups()[:4]))
     has_history = totals[2:] not in (totals[:2], [0, 0])
+    listed = [0, 0]
 
     def weigh(objects: int, size: int, all_objects: int, all_size: int) -> list[float]:
+        listed[:] = listed[0] + size, listed[1] + all_size
         past = _unsampled(all_objects, all_size, rate) if has_history else []
         return [*_unsampled(objects, size, rate), *past]
 
@@ -74,6 +76,11 @@ def _heap(text: Text, header: re.Match[bytes]) -> Sequence[Measure]:
         return _block_size(objects, size)
 
     _rows(text, _HEAP_ROW, weigh, label=block_size)
+    for stated, found in zip(totals[1::2], listed[: 1 + has_history], strict=False):
+        if found < stated:
+            problem = f"the profile counts {stated:,} bytes but lists {found:,}"
+            text.notes.warn("samples-missing", problem, stated - found)
+            break
     return HEAP if has_history else HEAP[:2]
 
 

@@ -130,5 +130,11 @@ def test_mojo_repeats_stacks_and_says_when_it_is_cut():
     profile = load_text(MOJO)[0]
     assert totals(profile) == {"wall": 50, "cpu": 30, "allocated": 64, "released": 8}
     assert saved_text(profile, "folded")[0] == "main;draw 30\nmain;draw;read;GC 20\n"
-    profile, notes = load_text(MOJO[:-1])
+    profile, notes = load_text(MOJO[: MOJO.index(b"\1duration") - 1])
     assert (totals(profile)["wall"], notes) == (30, {"cut-off": 1})
+
+
+@pytest.mark.parametrize(("whole", "closing"), [(AUSTIN, b"# duration"), (MOJO, b"\1duration")])
+def test_austin_s_output_that_is_cut_between_samples_is_a_warning(whole, closing):
+    assert "cut-off" not in load_text(whole)[1]
+    assert "cut-off" in load_text(whole[: whole.index(closing)])[1]

@@ -31,5 +31,5 @@ def native_specimens():
         b" t*: 3: 96 [0: 0]\n t1: 2: 64 [0: 0]\n\nMAPPED_LIBRARIES:\n" + MAP,
         "heaptrack": b"v 10400 3\nX ./app 1\ns 4 /app\ns 4 main\ns 3 a.c\ns 4 grow\n"
         b"i 1000 1 4 3 2 2 3 9\ni 2000 1 2\nt 1 0\nt 2 0\na 10 1\n+ 0\n+ 0\nc a\na 100 2\n"
-        b"+ 1\n- 1\n- 0\n+ 0\n- 0\nc 14\n",
+        b"+ 1\n- 1\n- 0\n+ 0\n- 0\nc 14\n# strings: 4\n# ips: 2\n",
     }

@@ -13,11 +13,12 @@ AUSTIN = b"""\
 P7;T0:7;a.py:main:2;a.py:draw:6 30,0,64
 P7;T0:7;a.py:main:2;:GC: 20,1,-8
 P8;T0:9;a.py:main:3 5,0,0
+# duration: 55
 """
 MOJO = (
     b"MOJ\4\1mode\0full\0\2\7\0007\0\x0b\2a.py\0\x0b\3main\0\x0b\4draw\0"
     b"\3\1\2\3\2\2\0\0\3\2\2\4\6\6\0\0\5\1\5\2\x09\x1e\x0a\x80\1"
-    b"\2\7\0007\0\x0d\6read\0\7\x08\x09\x14\x0a\x48"
+    b"\2\7\0007\0\x0d\6read\0\7\x08\x09\x14\x0a\x48\1duration\00055\0"
 )
 CALLGRIND = b"""\
 # callgrind format

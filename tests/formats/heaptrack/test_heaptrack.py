@@ -61,3 +61,8 @@ def test_a_fresh_recording_agrees_with_heaptrack_print(cli, tmp_path):
             assert sum(w for stack, w in ours.items() if function in stack) == theirs
     assert sum(folded(profedit.load(path)).values()) >= 32_700_000
     assert_usable(cli, path, "keep_large", [str(tmp_path)])
+
+
+def test_a_file_that_is_cut_between_lines_is_a_warning():
+    assert "cut-off" not in load_text(SMALL)[1]
+    assert "cut-off" in load_text(SMALL[: SMALL.index(b"c 14")])[1]

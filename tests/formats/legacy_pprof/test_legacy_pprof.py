@@ -165,3 +165,17 @@ def test_heap_rows_are_labelled_with_their_block_size(tmp_path):
     profile = profedit.load(path, weight="alloc_space", notes=profedit.Notes())
     sizes = profedit.top(profile, by="label:bytes").functions
     assert {row.name: row.self for row in sizes} == {"32": 64, "10": 30}
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("heap profile: 3: 96 [3: 96] @ heapprofile\n2: 64 [2: 64] @ 0x10\n", "samples-missing"),
+        ("heap profile: 2: 64 [3: 96] @ heapprofile\n2: 64 [2: 64] @ 0x10\n", "samples-missing"),
+        ("--- mutex:\ncycles/second=1000\n5 1 @ 0x11\n#\t0x10\tmain.wo", "cut-off"),
+    ],
+)
+def test_missing_rows_are_a_warning(tmp_path, text, code):
+    (path := tmp_path / "in").write_text(text)
+    profedit.load(path, notes=(notes := profedit.Notes()))
+    assert [note.code for note in notes.warnings] == [code]
