@@ -5,6 +5,7 @@ from __future__ import annotations
 from profedit.analysis.comparison.alignment import Aligned
 from profedit.analysis.comparison.results import Comparison
 from profedit.analysis.comparison.wording import Wording
+from profedit.model.short_names import shortened
 from profedit.notes import Notes
 from profedit.report import differential
 from profedit.report.diff_page import diff_page
@@ -17,9 +18,9 @@ def draw(aligned: Aligned, comparison: Comparison, format: str, sort: str, notes
     )
     title = f"{comparison.base.name} → {comparison.new.name}"
     if format == "svg":
-        subtitle = f"Total: {words.whole()}"
+        subtitle = f"Total {aligned.unit.weight}".rstrip() + f": {words.whole()}"
         if comparison.gate:
-            culprit = "".join(f", {f.name[:40]}" for f in comparison.gate.regressions[:1])
+            culprit = "".join(f", {shortened(f.name, 60)}" for f in comparison.gate.regressions[:1])
             subtitle += f". Gate: {comparison.gate.verdict}{culprit}"
         return differential.svg(sides, title, subtitle, notes)
     return diff_page(sides, comparison, title, sort, notes)

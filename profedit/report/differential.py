@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from profedit.analysis.comparison.results import change_of
+from profedit.analysis.comparison.wording import percent
 from profedit.model.columns import Floats
 from profedit.model.function_tree import FunctionTree
 from profedit.notes import Notes
@@ -56,10 +58,13 @@ def svg(sides: Sides, title: str, subtitle: str, notes: Notes) -> bytes:
     base, new = tree.totals(sides.base), tree.totals(sides.new)
 
     def describe(node: int) -> str:
-        before, after = base[node], new[node]
-        growth = f"{after / before - 1:+.1%}" if before and after else "gone" if before else "new"
-        own = f"{sides.base[node]:,.{digits}f} to {sides.new[node]:,.{digits}f}"
-        return f"{before:,.{digits}f} to {after:,.{digits}f} {sides.unit}, {growth}; self {own}"
+        total = change_of(base[node], new[node], 0)
+        own = change_of(sides.base[node], sides.new[node], 0)
+        spans = [f"{each.base:,.{digits}f} to {each.new:,.{digits}f}" for each in (total, own)]
+        return f"Total {spans[0]} {sides.unit} ({percent(total)}), self {spans[1]}"
 
     colours = change_colouring(base, new)
-    return flame_graph(tree, sides.widths(), colours, describe, title, subtitle, notes)
+    warnings = [note.message for note in notes.warnings]
+    return flame_graph(
+        tree, sides.widths(), colours, describe, title, subtitle, notes, warnings=warnings
+    )

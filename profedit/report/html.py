@@ -21,6 +21,7 @@ from profedit.report.rendering import Options, render
 from profedit.report.sample_part import sample_rows, thread_numbers
 from profedit.report.source_part import Lines, source_part
 from profedit.report.timeline_part import clock_part, marker_part
+from profedit.report.titles import title_of
 
 _YEAR_2000, _YEAR_3000 = 946_684_800_000, 32_503_680_000_000
 
@@ -53,7 +54,7 @@ def write(profile: Profile, options: Options, notes: Notes) -> Iterator[bytes]:
         notes.info("thinned", f"in the report, {text}")
     yield render(
         "report.html",
-        title=_title(profile),
+        title=title_of(profile),
         facts=_facts(profile, threads, len(np.unique(tree.function[kept.mask])) - 1),
         resolution=resolution,
         thinned=thinned,
@@ -79,13 +80,6 @@ def _source_access(
         remedy = "native code needs debug information and --symbolicate"
         notes.info("no-lines", f"the profile gives no lines, so no source text is added; {remedy}")
     return options.find_source, "" if options.find_source else "--source-root adds their text"
-
-
-def _title(profile: Profile) -> str:
-    """A file's name may be private too."""
-    files = [] if is_sanitized(profile) else [path.name for path in profile.origin.paths]
-    more = f" and {len(files) - 1:,} more" if len(files) > 1 else ""
-    return profile.name or (files[0] + more if files else "Profile")
 
 
 def _facts(profile: Profile, threads: list[Thread], functions: int) -> dict[str, str]:

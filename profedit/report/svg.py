@@ -20,6 +20,7 @@ from profedit.notes import Notes
 from profedit.report.colours import Colouring, colouring
 from profedit.report.rendering import Options, render
 from profedit.report.svg_heading import LETTER, Heading, placed
+from profedit.report.titles import title_of
 
 MOST_BOXES, MOST_ROWS, LEAST_SHARE = 15_000, 400, 1e-4
 _WIDTH, _MARGIN, _ROW = 1200, 16, 17
@@ -63,7 +64,7 @@ def write(profile: Profile, options: Options, notes: Notes) -> Iterator[bytes]:
         )
     if has_estimated_stacks(profile):
         subtitle += f"; {CAVEAT}"
-    title, colours = profile.name or "Profile", colouring(profile, tree, widths)
+    title, colours = title_of(profile), colouring(profile, tree, widths)
     yield flame_graph(
         tree, widths, colours, describe, title, subtitle, notes, is_negative=totals < 0
     )

@@ -75,6 +75,18 @@ def test_the_weight_is_named_and_figures_are_the_terminals(tmp_path):
     assert "a\nTotal 1 sample (6.2%), self 1 (6.2%)" in tooltips
 
 
+def test_a_comparison_names_its_weight(cli, tmp_path):
+    weights = {Measure("alloc_space", "bytes"): APP.threads[0].samples.weight}
+    samples = APP.threads[0].samples.replace(weights=weights)
+    side = tmp_path / "heap.pb.gz"
+    profedit.save(APP.replace(threads=[Thread("heap", samples)]), side, notes=profedit.Notes())
+    assert cli("diff", side, side, "-o", tmp_path / "diff.svg").status == 0
+    drawn = " ".join(
+        e.text or "" for e in ElementTree.parse(tmp_path / "diff.svg").iter(SVG + "text")
+    )
+    assert "Total alloc_space: 100 to 100 bytes" in drawn
+
+
 def test_negative_weights_are_drawn_by_size_and_marked(boxes, tmp_path):
     profile = from_text("a 5", "b -100", "c 20")
     assert boxes(profile)[1:] == [("a", 0, 4), ("b", 4, 80), ("c", 84, 16)]
@@ -88,3 +100,10 @@ def test_negative_weights_are_drawn_by_size_and_marked(boxes, tmp_path):
 def test_labels_keep_the_functions_own_name(tmp_path):
     profile = from_text(f"{'scope::' * 20}renderFrame(int) 1", "idle 11")
     assert "…renderFrame" in texts(profile, tmp_path)
+
+
+@pytest.mark.parametrize(("flags", "title"), [([], "nightly.folded"), (["--sanitize"], "Profile")])
+def test_a_nameless_profile_is_titled_by_its_file_unless_sanitized(cli, tmp_path, flags, title):
+    (tmp_path / "nightly.folded").write_text("main;work 3\n")
+    assert cli("-i", tmp_path / "nightly.folded", *flags, "-o", tmp_path / "out.svg").status == 0
+    assert ElementTree.parse(tmp_path / "out.svg").findtext(f".//{SVG}text") == title

@@ -107,6 +107,8 @@ class Unit(NamedTuple):
     event: str | None
     converts: bool
     """The amounts compare, rather than the weights."""
+    weight: str = ""
+    """The weight's name, where the label does not say it: `alloc_space`."""
 
 
 def common_unit(
@@ -137,9 +139,10 @@ def common_unit(
     if len(events) > 1:
         message = f"took these for the same event, though they are named otherwise: {described}"
         notes.warn("events-differ", message)
-    if normalize:
-        return Unit("%", event, True)
     quantity = scales[0].quantity
+    weight = quantity.name if quantity and quantity != _TIME and not are_counts else ""
+    if normalize:
+        return Unit("%", event, True, weight)
     if quantity is None or None in quantities:
         name = next(name for name, s in zip(names, scales, strict=True) if s.quantity is None)
         message = f"{name} does not say how often it was sampled; took all runs to have one rate"
@@ -154,4 +157,4 @@ def common_unit(
         notes.info("converted", f"a sample stands for {span}, so the runs are compared in {label}")
     elif len({scale.measure for scale in scales}) > 1:
         notes.info("converted", f"converted to {label}: {described}")
-    return Unit(label, event, True)
+    return Unit(label, event, True, "" if weight == label else weight)

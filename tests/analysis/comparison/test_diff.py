@@ -190,7 +190,7 @@ def test_a_failure_names_the_culprit_first_and_still_writes(cli, sides, tmp_path
         *("Failed", "fresh", "blit", "draw", "main", "the total")
     ]
     assert "error: regression in fresh: self new" in outcome.err
-    assert b"blit&#10;300 to 550 samples, +83.3%" in gzip.decompress(graph.read_bytes())
+    assert b"blit&#10;Total 300 to 550 samples (+83.3%)" in gzip.decompress(graph.read_bytes())
 
 
 def test_names_stay_text_in_markdown_and_the_terminal(cli, sides):
