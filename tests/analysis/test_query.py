@@ -12,7 +12,7 @@ import pytest
 
 import profedit
 from profedit.analysis.sql.schema import TABLES, VIEWS
-from profedit.model import Builder, Library, Markers, Samples, Thread
+from profedit.model import Builder, Label, Library, Markers, Samples, Thread
 from profedit.model.profile import Counter
 from profedit.model.tables import Phase
 from support import ROOT, from_text
@@ -58,6 +58,13 @@ def test_a_sample_counts_once_under_namesakes_and_patterns():
 def test_labels_are_json():
     sql = "SELECT labels->'tag', sum(weight) FROM samples GROUP BY ALL ORDER BY 2"
     assert rows(labelled(), sql) == [(["a", "b"], 4), (None, 30)]
+
+
+def test_equal_labels_are_one_group_in_whatever_order_they_were_written():
+    builder, pair = Builder(), [Label("user", "ann"), Label("path", "/")]
+    sets = [builder.label_set(pair), builder.label_set(pair[::-1])]
+    profile = builder.finish([Thread("main", Samples.of(2, labels=sets))])
+    assert rows(profile, "SELECT count(*) FROM samples GROUP BY labels") == [(2,)]
 
 
 def test_adding_unlike_weights_is_a_warning():

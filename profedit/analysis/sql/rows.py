@@ -92,7 +92,7 @@ class Rows:
         texts = []
         for labels in labels_of(self._profile, samples.take(first)):
             values: dict[str, list[str | int]] = {}
-            for key, value, _unit in dict.fromkeys(labels):
+            for key, value, _unit in sorted(dict.fromkeys(labels), key=lambda label: label.key):
                 values.setdefault(key, []).append(value)
             texts.append(_json({k: v if len(v) > 1 else v[0] for k, v in values.items()} or None))
         return _objects(texts)[slot]
