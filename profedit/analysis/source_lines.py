@@ -162,7 +162,7 @@ def _listed(
 
 def _report_gaps(part: _Part, has_lines: bool, has_text: bool, notes: Notes) -> None:
     if not has_lines:
-        remedy = "native code needs debug information and --symbolicate"
+        remedy = "some formats hold none, and native code needs debug information and --symbolicate"
         notes.info("no-lines", f"the profile gives no lines for {part.name!r:.200}; {remedy}")
     elif not has_text:
         notes.info("no-source", f"{part.file} is not under the source root; see --source-root")
