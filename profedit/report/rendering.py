@@ -13,8 +13,6 @@ from typing import Any, Protocol
 import jinja2
 from markupsafe import Markup
 
-from profedit.model import Measure
-
 _NOT_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _IMPORT = re.compile(r'^import \{[^}]*\} from "(.+)";\n', re.MULTILINE)
 _FOR_TOOLS = re.compile(r"^export |^ */\*\*(?:[^*]|\*(?!/))*\*/\n", re.MULTILINE)
@@ -43,12 +41,6 @@ def render(template: str, **values: Any) -> bytes:
     environment.globals["assets"] = _assets
     environment.filters["digest"] = _digest
     return environment.get_template(template).render(values).encode()
-
-
-def unit_name(measure: Measure, event: str | None) -> str:
-    """As it reads after a number: "samples of cpu-clock", "bytes"."""
-    unit = measure.name if measure.unit in ("count", "") else measure.unit
-    return f"{unit} of {event}" if event else unit
 
 
 def _read(name: str) -> str:
