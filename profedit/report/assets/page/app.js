@@ -197,9 +197,9 @@ export class App {
   #search(query) {
     const { graph, reading } = this;
     const isFound = (this.#isFound = this.#finder(query));
-    const all = [...graph.names.keys()].filter(
-      (f) => f && reading.sides.some((side) => side.isSampled[f]),
-    );
+    const [one, other = one] = reading.sides.map((side) => side.isSampled);
+    const all = [];
+    for (let func = 1; func < one.length; func++) if (one[func] || other[func]) all.push(func);
     const found = isFound ? all.filter(isFound) : all;
     const share = isFound && percent(marked(graph, reading.width, isFound).sum, reading.width[0]);
     const summary = `${counted(found.length, "function")}, in ${share} of the weight`;

@@ -35,6 +35,7 @@ export function threadCanvases(chosen, clock, threads, width) {
   const canvases = threads.map(() => element("canvas"));
   const pens = new Map(threads.map((thread, at) => [thread, penOf(canvases[at], width, LANE)]));
   const floor = LANE - (data.markerName.length ? MARKER_STRIP : 0);
+  const [tint, accent] = ["--lane-tint", "--accent"].map(themeColour);
   const fills = data.swatches.map(fillOf);
   [...pens.values()].forEach((pen, lane) => {
     let y = floor;
@@ -47,7 +48,14 @@ export function threadCanvases(chosen, clock, threads, width) {
       pen.fillStyle = fills[cell % colours];
       pen.fillRect(x, (y -= height), Math.round((bar + 1) * barWidth) - x, height);
     });
-    Object.assign(pen, { fillStyle: themeColour("--accent"), globalAlpha: 0.3 });
+    // The graph's colours are made to lie under text, and are too faint for thin bars.
+    Object.assign(pen, { fillStyle: tint, globalCompositeOperation: "source-atop" });
+    pen.fillRect(0, 0, width, floor);
+    Object.assign(pen, {
+      fillStyle: accent,
+      globalCompositeOperation: "source-over",
+      globalAlpha: 0.3,
+    });
   });
   const [start, end] = wholeSpan(clock);
   const scale = width / (end - start);

@@ -6,6 +6,7 @@ import { Table } from "./table.js";
 /** The markers of the chosen threads that touch the range. A row selects its span. */
 export class MarkerPanel {
   #isNew = watcher();
+  #all;
 
   /**
    * @param {ReportData} data Its markers come longest first.
@@ -22,6 +23,7 @@ export class MarkerPanel {
       markerLength,
     } = data;
     this.data = data;
+    this.#all = [...markerName.keys()];
     this.place = place;
     /** @type {(title: string, className: string, text: (row: number) => string) => TableColumn<number>} */
     const textColumn = (title, className, text) => ({
@@ -86,7 +88,7 @@ export class MarkerPanel {
     const isFound = query ? markerTexts.map((text) => matches?.(text)) : null;
     const isOnThread = threads.map(({ name }) => matches?.(name));
     const [from, to] = chosen.range?.map((time) => Math.round(time * 1e6)) ?? [-Infinity, Infinity];
-    const rows = [...markerName.keys()].filter((row) => {
+    const rows = this.#all.filter((row) => {
       const [start, thread] = [markerStart[row], markerThread[row]];
       const touches = start < to && (start >= from || start + markerLength[row] > from);
       const fits =

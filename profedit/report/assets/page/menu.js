@@ -67,22 +67,20 @@ export class Menu {
       return fits(group) || members.length ? [group, ...members] : [];
     });
     this.#best = found.find(fits);
-    const buttons = found
-      .slice(0, MOST_CHOICES)
-      .map((choice) =>
-        element(
-          "button",
-          {
-            className: choice.members ? "group" : "member",
-            ariaCurrent: String(choice.isCurrent),
-            tabIndex: choice === this.#best ? 0 : -1,
-            onclick: () => this.#close(choice),
-          },
-          element("span", {}, choice.name, element("small", {}, choice.detail)),
-          element("span", { className: "amount" }, this.source.format(choice.weight)),
-          shareBar(choice.weight, this.#groups[0].weight),
-        ),
-      );
+    const buttons = found.slice(0, MOST_CHOICES).map((choice) =>
+      element(
+        "button",
+        {
+          className: choice.members ? "group" : "member",
+          ariaCurrent: String(choice.isCurrent),
+          tabIndex: choice === this.#best ? 0 : -1,
+          onclick: () => this.#close(choice),
+        },
+        element("span", {}, choice.name, element("small", {}, choice.detail)),
+        element("span", { className: "amount" }, this.source.format(choice.weight)),
+        shareBar(choice.weight, this.#groups[0].weight),
+      ),
+    );
     const left = found.length - buttons.length;
     const remark = left
       ? `${fixed(left)} more; filter to find them`

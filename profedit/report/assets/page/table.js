@@ -51,18 +51,12 @@ export class Table {
     this.#body.addEventListener("focusin", ({ target }) => {
       for (const button of this.#buttons()) button.tabIndex = button === target ? 0 : -1;
     });
-    onNewLook(() => this.#draw(this.#body.rows.length));
+    onNewLook(() => this.#draw(Math.max(options.pageSize, this.#rows.length)));
   }
 
   /** @param {Row[]} rows */
   show(rows) {
-    this.#given = this.#rows = rows;
-    const keys = this.sortBy?.keys;
-    if (keys) {
-      const keyed = rows.map((row) => ({ row, key: keys(row) }));
-      this.#rows = keyed.sort((a, b) => compareKeys(a.key, b.key)).map(({ row }) => row);
-      if (this.#isReversed) this.#rows.reverse();
-    }
+    this.#given = rows;
     this.options.columns.forEach((column, at) => {
       const isDown = column.className.includes("amount") !== this.#isReversed;
       this.headings[at].ariaSort =
@@ -91,6 +85,22 @@ export class Table {
     });
   }
 
+  /** @param {number} amount */
+  #leading(amount) {
+    const keys = this.sortBy?.keys;
+    if (!keys) return this.#given.slice(0, amount);
+    let rows = this.#given;
+    // Sorting bare numbers is quick, and shows which few rows are worth sorting in full.
+    if (rows.length > amount && !this.#isReversed && typeof keys(rows[0])[0] === "number") {
+      const firsts = rows.map((row) => Number(keys(row)[0]));
+      const least = new Float64Array(firsts).sort()[rows.length - amount];
+      rows = rows.filter((_, at) => firsts[at] >= least);
+    }
+    const keyed = rows.map((row) => ({ row, key: keys(row) }));
+    keyed.sort((a, b) => compareKeys(a.key, b.key));
+    return (this.#isReversed ? keyed.reverse() : keyed).slice(0, amount).map(({ row }) => row);
+  }
+
   #buttons() {
     return [...this.#body.querySelectorAll("button")];
   }
@@ -111,7 +121,8 @@ export class Table {
     const rooms = this.headings.map(
       (cell) => lines * Math.max(8, Math.floor((cell.clientWidth - 17) / letter)),
     );
-    const made = this.#rows.slice(0, amount).map((row) => {
+    this.#rows = this.#leading(amount);
+    const made = this.#rows.map((row) => {
       const cells = columns.map(({ className, cell }, at) => {
         const content = cell(row, rooms[at]);
         return element(
@@ -123,8 +134,8 @@ export class Table {
       return element("tr", { onclick: (event) => onChoose(idOf(row), event.detail > 0) }, ...cells);
     });
     this.#body.replaceChildren(...made);
-    this.more.hidden = made.length === this.#rows.length;
-    this.more.textContent = `Show more (${fixed(this.#rows.length - made.length)} left)`;
+    this.more.hidden = made.length === this.#given.length;
+    this.more.textContent = `Show more (${fixed(this.#given.length - made.length)} left)`;
     this.mark(this.#current);
     if (focused)
       this.#buttons()

@@ -10,16 +10,30 @@ async function inflate(base64) {
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
+/**
+ * @param {Uint8Array} planes The first bytes of all cells, then the second ones, and so on.
+ * @param {boolean} isSteps
+ */
+function wholeNumbers(planes, isSteps) {
+  const length = planes.length / 4;
+  const column = new Int32Array(length);
+  for (let row = 0, last = 0; row < length; row++) {
+    const low = planes[row] | (planes[row + length] << 8);
+    const high = planes[row + 2 * length] | (planes[row + 3 * length] << 8);
+    column[row] = last = (isSteps ? last : 0) + (low | (high << 16));
+  }
+  return column;
+}
+
 /** @param {[size: number, isSteps: boolean, base64: string]} packed */
 async function unpackColumn([size, isSteps, base64]) {
   const planes = await inflate(base64);
+  if (size === 4) return wholeNumbers(planes, isSteps);
   const cells = new Uint8Array(planes.length);
   for (let byte = 0, from = 0; byte < size; byte++) {
     for (let to = byte; to < cells.length; to += size) cells[to] = planes[from++];
   }
-  const column = size === 4 ? new Int32Array(cells.buffer) : new Float64Array(cells.buffer);
-  if (isSteps) for (let row = 1; row < column.length; row++) column[row] += column[row - 1];
-  return column;
+  return new Float64Array(cells.buffer);
 }
 
 /**

@@ -11,7 +11,7 @@ export const settled = (weight) =>
  * @param {Column} own
  */
 export function subtreeSums({ parent }, own) {
-  const sums = Float64Array.from(own);
+  const sums = new Float64Array(own);
   for (let node = parent.length - 1; node > 0; node--) sums[parent[node]] += sums[node];
   return sums;
 }
