@@ -117,7 +117,7 @@ class Browser:
         self.press("Enter")
 
     def point(self, share, row, selector="#flame canvas"):
-        place = "(e.scrollIntoView({block: 'nearest'}), e.getBoundingClientRect().toJSON())"
+        place = "(e.scrollIntoView({block: 'center'}), e.getBoundingClientRect().toJSON())"
         box = self.js(f"(e => {place})($(a[0]))", selector)
         self.settle()
         return box["x"] + share * box["width"], box["y"] + (row + 0.5) * ROW

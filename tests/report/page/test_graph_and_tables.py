@@ -91,6 +91,7 @@ def test_a_deep_function_of_a_real_thread_comes_into_view(page, android, width):
     assert is_match_on_screen(page)
     page.open(android, "search=longest_match", width).settle()
     assert is_match_on_screen(page)
+    assert page.is_in_sight("$('#current .figures')")
     page.fill("#search", "renderFrame")
     assert "renderFrame" in functions(page)[0][0]
     assert page.js("$$('#current > *').every(e => e.scrollWidth <= e.clientWidth + 1)")

@@ -2,6 +2,7 @@ import { placedName } from "../names.js";
 import { element, fillOf, letterWidth, penOf } from "./dom.js";
 
 const ROW = 18;
+const STATUS_ROOM = 90;
 const NARROWEST_MARK = 7;
 
 /**
@@ -92,7 +93,7 @@ export class Flame {
   /** @param {number} top */
   #scrollPageTo(top) {
     const y = this.view.getBoundingClientRect().top + top - this.view.scrollTop;
-    scrollBy(0, Math.min(0, y - ROW) + Math.max(0, y + 2 * ROW - innerHeight));
+    scrollBy(0, Math.min(0, y - ROW) + Math.max(0, y + ROW + STATUS_ROOM - innerHeight));
   }
 
   /** @param {number} node */
