@@ -61,3 +61,21 @@ def test_colours_and_the_zoom_outlast_a_choice_a_search_and_other_widths(page, c
 def test_the_order_is_that_of_the_terminal(page, compared, sort):
     path, names = compared("--sort", sort)
     assert [row[0] for row in page.open(path).rows("#functions")] == names
+
+
+def test_the_picture_colours_each_path_as_its_legend_says(page, cli, compared, tmp_path):
+    picture = tmp_path / "diff.svg"
+    assert cli("diff", tmp_path / "a", tmp_path / "b", "-o", picture).status == 0
+    page.call("goto", picture.as_uri())
+    legend = page.js(
+        """Object.fromEntries($$("#boxes svg").map((box) => [
+          box.firstChild.textContent.split("\\n")[0],
+          $(`g > rect.${box.children[1].classList[0]} + text`).textContent,
+        ]))"""
+    )
+    assert legend == {
+        **dict.fromkeys(["(all)", "main", "deep", MARKUP], "+50% or more"),
+        "same": "within 5%",
+        "old": "gone",
+        "fresh": "new",
+    }
