@@ -47,7 +47,8 @@ def pyinstrument(file: Path, scale: float) -> None:
 
 def austin(file: Path, scale: float) -> None:
     stacks = (";".join(f"work.py:f{n}:2" for n in stack) for stack in _stacks(scale))
-    file.write_text("# austin: 3.7.0\n" + "".join(f"P1;T0:1;{stack} 100\n" for stack in stacks))
+    rows = "".join(f"P1;T0:1;{stack} 100\n" for stack in stacks)
+    file.write_text(f"# austin: 3.7.0\n{rows}# duration: 1\n")
 
 
 def mojo(file: Path, scale: float) -> None:

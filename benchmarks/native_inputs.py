@@ -43,7 +43,7 @@ def _heaptrack(file: Path, scale: float) -> None:
         lines += [f"s 6 {row:06}", f"i {row:x} 1 {row + 1:x}", f"t {row:x} {row // 2:x}"]
         lines += [f"a {row % 999:x} {row:x}", f"c {row:x}"]
         lines += [f"{sign} {kind:x}" for kind in chance.choices(range(row), k=50) for sign in "+-"]
-    file.write_text("\n".join(lines) + "\n")
+    file.write_text("\n".join(lines) + "\n# strings: 0\n")
 
 
 WRITERS: dict[str, Callable[[Path, float], None]] = {

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from profedit.analysis.row_limit import first_rows
 from profedit.model import Profile, Thread
 from profedit.model.columns import Floats, Ints, Mask, objects
 from profedit.model.marker_search import MarkerSearch
@@ -136,8 +137,10 @@ def marker_times(
     if not groups:
         has_any = any(len(thread.markers) for thread in profile.threads)
         notes.warn("nothing-matched", "no marker fits" if has_any else "the profile has no markers")
-    listed = [m for _, m in ranking.listed(ranking.longest_first[:limit])] if each else None
-    return MarkerTimes(len(ranking.longest_first), len(groups), groups[:limit], listed)
+    listed = (
+        [m for _, m in ranking.listed(ranking.longest_first[first_rows(limit)])] if each else None
+    )
+    return MarkerTimes(len(ranking.longest_first), len(groups), groups[first_rows(limit)], listed)
 
 
 def _markers(profile: Profile, columns: MarkerColumns) -> Iterator[Marker]:

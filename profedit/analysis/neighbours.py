@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from profedit.analysis.row_limit import first_rows
 from profedit.analysis.weighing import Weighed, chosen_functions, weighed
 from profedit.model import Profile
 from profedit.model.columns import Floats, Ints, Mask
@@ -70,7 +71,7 @@ def callers(
     sampled = np.unique(tree.function[1:][tree.totals(np.abs(weights))[1:] > 0]).tolist()
     names = chosen_functions(pattern, [tree.functions[row].name for row in sampled], notes)
     rows = [row for row in sampled if tree.functions[row].name in names]
-    shown = sorted(rows, key=lambda row: -abs(total[row]))[:limit]
+    shown = sorted(rows, key=lambda row: -abs(total[row]))[first_rows(limit)]
     is_shown = np.zeros(len(tree.functions), bool)
     is_shown[shown] = True
     above: dict[int, dict[int, float]] = defaultdict(dict)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from profedit.analysis.row_limit import first_rows
 from profedit.errors import UsageError, suggestion
 from profedit.notes import LoggedNotes, Notes
 
@@ -62,7 +63,7 @@ def top(
     names, own, total = groups(data, grouping(by))
     rows = np.flatnonzero((own != 0) | (total != 0))
     keys = [total, own] if sort == "self" else [own, total]
-    shown = rows[np.lexsort([-np.abs(key[rows]) for key in keys])][:limit]
+    shown = rows[np.lexsort([-np.abs(key[rows]) for key in keys])][first_rows(limit)]
     figures = np.column_stack([own[shown], total[shown]])
     figures = np.hstack([figures, figures / data.whole])
     return Ranking(

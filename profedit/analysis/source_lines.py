@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from profedit.analysis.row_limit import first_rows
 from profedit.analysis.weighing import Weighed, chosen_functions, weighed
 from profedit.model import NONE, Profile, forest
 from profedit.model.calltree import func_names
@@ -78,7 +79,9 @@ def list_source(
         lines[part][number] = pair
     first_lines = {part: view.func_line for part, view in zip(parts, views, strict=True)}
     functions = []
-    for part in sorted(totals, key=lambda part: (-abs(totals[part][1]), part[:2]))[:limit]:
+    for part in sorted(totals, key=lambda part: (-abs(totals[part][1]), part[:2]))[
+        first_rows(limit)
+    ]:
         last = max((number or 0 for number in lines[part]), default=0)
         path, text = source_text(profile, part.file, last, find_text, notes)
         _report_gaps(part, bool(last), bool(path), notes)

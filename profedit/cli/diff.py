@@ -91,9 +91,10 @@ def run(arguments: argparse.Namespace, console: Console) -> None:
     if arguments.json:
         print_json(comparison._replace(functions=comparison.functions[:limit]))
     elif arguments.markdown:
-        print(markdown(comparison, limit, [note.message for note in console.warnings]))
+        warnings = [note.message for note in console.warnings]
+        print(markdown(comparison, limit, warnings, aligned.unit.weight))
     elif arguments.output != "-":
-        _print(comparison, limit)
+        _print(comparison, limit, aligned.unit.weight)
     if comparison.gate and comparison.gate.regressions:
         raise GateError(
             f"regression in {Wording(comparison).finding(comparison.gate.regressions[0])}"
@@ -130,8 +131,8 @@ def _graph_format(arguments: argparse.Namespace) -> str | None:
     return chosen
 
 
-def _print(comparison: Comparison, limit: int | None) -> None:
-    words = Wording(comparison, printable)
+def _print(comparison: Comparison, limit: int | None, weight: str) -> None:
+    words = Wording(comparison, printable, weight)
     for headline, findings in words.verdict(limit):
         print(headline, *(f"  {line}" for line in findings), sep="\n")
     if method := words.method():

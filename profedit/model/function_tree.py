@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ class Function(NamedTuple):
     library: str = ""
     """Its library or site; without one, its file's name."""
     place: str = ""
-    """`file:line`, if the tree was built by line."""
+    """`file:line`, if the tree was built by line; else the start of a function with a namesake."""
 
 
 EVERYTHING = Function("(all)")
@@ -107,14 +108,25 @@ def _functions(profile: Profile, by_line: bool) -> tuple[list[Function], Ints]:
     keys = [_identity(view, by_line) for view in views]
     rows = {key: row for row, key in enumerate(sorted(set(keys)), 1)}
     of_view = np.fromiter(map(rows.__getitem__, keys), np.int32, len(keys))
-    return [EVERYTHING, *(Function(*key[:3]) for key in rows)], of_view[slot]
+    functions = [Function(*key[:3]) for key in rows]
+    if not by_line and len(set(functions)) < len(functions):
+        counts = Counter(functions)
+        functions = [
+            each._replace(place=_place(*key[3:5])) if key[3] and counts[each] > 1 else each
+            for each, key in zip(functions, rows, strict=True)
+        ]
+    return [EVERYTHING, *functions], of_view[slot]
+
+
+def _place(file: str, line: int | None) -> str:
+    return f"{file}:{line}" if line else file
 
 
 def _identity(view: FrameView, by_line: bool) -> tuple[str, str, str, str, int, int]:
     """What is shown, and then what else tells two functions of one name apart."""
     file, line = view.file or "", view.line or view.func_line
     library = view.resource or file.replace("\\", "/").rpartition("/")[2]
-    place = (f"{file}:{line}" if line else file) if by_line else ""
+    place = _place(file, line) if by_line else ""
     return view.name, library, place, file, view.func_line or 0, view.func_column or 0
 
 

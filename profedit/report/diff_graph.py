@@ -12,15 +12,15 @@ from profedit.report.diff_page import diff_page
 
 
 def draw(aligned: Aligned, comparison: Comparison, format: str, sort: str, notes: Notes) -> bytes:
-    words = Wording(comparison)
+    words = Wording(comparison, weight=aligned.unit.weight)
     sides = differential.Sides(
         aligned.tree, *aligned.mean_per_node(), comparison.unit, words.digits
     )
     title = f"{comparison.base.name} → {comparison.new.name}"
     if format == "svg":
-        subtitle = f"Total {aligned.unit.weight}".rstrip() + f": {words.whole()}"
+        subtitle = f"Total: {words.whole()}"
         if comparison.gate:
             culprit = "".join(f", {shortened(f.name, 60)}" for f in comparison.gate.regressions[:1])
             subtitle += f". Gate: {comparison.gate.verdict}{culprit}"
         return differential.svg(sides, title, subtitle, notes)
-    return diff_page(sides, comparison, title, sort, notes)
+    return diff_page(sides, comparison, words, title, sort, notes)

@@ -13,8 +13,10 @@ _LONGEST_NAME = 200
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
-def markdown(comparison: Comparison, limit: int | None, warnings: Sequence[str]) -> str:
-    words = Wording(comparison, code_span)
+def markdown(
+    comparison: Comparison, limit: int | None, warnings: Sequence[str], weight: str = ""
+) -> str:
+    words = Wording(comparison, code_span, weight)
     blocks = ["### Profile comparison"]
     for headline, findings in words.verdict(limit):
         blocks += [f"**{headline}**", "\n".join(f"- {line}" for line in findings)]

@@ -15,8 +15,10 @@ from profedit.report.rendering import render
 _MOST_FINDINGS = 5
 
 
-def diff_page(sides: Sides, comparison: Comparison, title: str, sort: str, notes: Notes) -> bytes:
-    tree, words, gate = sides.tree, Wording(comparison), comparison.gate
+def diff_page(
+    sides: Sides, comparison: Comparison, words: Wording, title: str, sort: str, notes: Notes
+) -> bytes:
+    tree, gate = sides.tree, comparison.gate
     kept = Kept.of(tree, np.flatnonzero((sides.base != 0) | (sides.new != 0)))
     colours = change_colouring(tree.totals(sides.base), tree.totals(sides.new))
     weights = Part(

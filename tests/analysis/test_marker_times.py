@@ -76,4 +76,12 @@ def test_markers_outside_the_stated_range_are_left_out_aloud(profile):
     stated = profile.meta | {"profilingStartTime": 104.5, "profilingEndTime": 115}
     notes = profedit.Notes()
     assert profedit.markers(profile.replace(meta=stated), notes=notes).marker_count == 1
-    assert [(note.code, note.amount) for note in notes.items] == [("markers-outside", 3)]
+    rows = profedit.query(profile.replace(meta=stated), "SELECT name FROM markers", notes=notes)
+    assert rows == [{"name": "Paint"}]
+    assert [(note.code, note.amount) for note in notes.items] == [("markers-outside", 3)] * 2
+
+
+def test_limits(profile):
+    assert [len(profedit.markers(profile, limit=n).names) for n in (None, 0, 2)] == [3, 3, 2]
+    with pytest.raises(profedit.UsageError, match="negative"):
+        profedit.markers(profile, limit=-1)

@@ -1,6 +1,7 @@
 """The function table, against a plain list of stacks and against profiler-cli."""
 
 import json
+import marshal
 from collections import Counter
 
 import numpy as np
@@ -104,3 +105,10 @@ def test_a_function_with_lines_in_an_included_file_is_one_row(cli, tmp_path):
 
 def test_a_negative_number_reaches_its_flag(cli):
     assert "--limit is negative" in cli("top", "-", "--limit", "-1").err
+
+
+def test_namesakes_show_where_they_start(tmp_path):
+    rows = {("a.py", line, name): (1, 1, line, line, {}) for line, name in enumerate("xyx", 1)}
+    (path := tmp_path / "a.pstats").write_bytes(marshal.dumps(rows))
+    found = profedit.top(profedit.load(path)).functions
+    assert [(f.name, f.place) for f in found] == [("x", "a.py:3"), ("y", ""), ("x", "a.py:1")]

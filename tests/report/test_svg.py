@@ -84,7 +84,7 @@ def test_a_comparison_names_its_weight(cli, tmp_path):
     drawn = " ".join(
         e.text or "" for e in ElementTree.parse(tmp_path / "diff.svg").iter(SVG + "text")
     )
-    assert "Total alloc_space: 100 to 100 bytes" in drawn
+    assert "Total: 100 to 100 bytes of alloc_space" in drawn
 
 
 def test_negative_weights_are_drawn_by_size_and_marked(boxes, tmp_path):

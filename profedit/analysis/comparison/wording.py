@@ -26,8 +26,9 @@ class _Named(Protocol):
 
 
 class Wording:
-    def __init__(self, comparison: Comparison, quote: Quote = str) -> None:
-        self._comparison, self._quote = comparison, quote
+    def __init__(self, comparison: Comparison, quote: Quote = str, weight: str = "") -> None:
+        """`weight` is its name, where the unit does not say it."""
+        self._comparison, self._quote, self._weight = comparison, quote, weight
         changes = [comparison.whole, *(c for f in comparison.functions for c in (f.self, f.total))]
         is_whole = all(c.base.is_integer() and c.new.is_integer() for c in changes)
         largest = max(comparison.whole[:2])
@@ -58,7 +59,8 @@ class Wording:
 
     def whole(self) -> str:
         comparison = self._comparison
-        event = f" of {self._quote(comparison.event)}" if comparison.event else ""
+        names = dict.fromkeys(filter(None, [self._weight, comparison.event]))
+        event = "".join(f" of {self._quote(name)}" for name in names)
         if comparison.unit == "%":
             return f"shares{event}, in percent of each run"
         each = " a run" if comparison.base.runs + comparison.new.runs > 2 else ""

@@ -13,6 +13,7 @@ from profedit.analysis.sql.schema import FLAG, ID, NUMBER, TABLES
 from profedit.errors import UsageError, suggestion
 from profedit.model import Profile
 from profedit.model.columns import AnyColumn, Objects
+from profedit.notes import LoggedNotes, Notes
 
 Profiles = Profile | Iterable[Profile] | Mapping[str, Profile]
 Columns = dict[str, AnyColumn]
@@ -28,7 +29,7 @@ def tables(profiles: Profiles, *, only: Collection[str] = ()) -> dict[str, dict[
     for name in wanted:
         if name not in TABLES:
             raise UsageError(f"there is no table {name!r}", suggestion(name, list(TABLES)))
-    built = build(named(profiles), wanted)
+    built = build(named(profiles), wanted, LoggedNotes())
     result = {
         name: {key: c.tolist() if c.dtype == object else c for key, c in built[name].items()}
         for name in wanted
@@ -47,7 +48,9 @@ def named(profiles: Profiles) -> Iterator[tuple[str, Profile]]:
         yield str(next(iter(profile.origin.paths), profile.name)), profile
 
 
-def build(inputs: Iterable[tuple[str, Profile]], wanted: Collection[str]) -> dict[str, Columns]:
+def build(
+    inputs: Iterable[tuple[str, Profile]], wanted: Collection[str], notes: Notes | None = None
+) -> dict[str, Columns]:
     """Takes one input at a time, so that they need not all be in memory."""
     blocks: dict[str, list[Block]] = {name: [] for name in TABLES if name in wanted}
     if "stacks" in blocks:
@@ -56,7 +59,7 @@ def build(inputs: Iterable[tuple[str, Profile]], wanted: Collection[str]) -> dic
     seen: Counter[str] = Counter()
     for name, profile in inputs:
         seen[name] += 1
-        rows = Rows(name if seen[name] == 1 else f"{name} ({seen[name]})", profile, taken)
+        rows = Rows(name if seen[name] == 1 else f"{name} ({seen[name]})", profile, taken, notes)
         for table, own in blocks.items():
             own.extend(getattr(rows, table)())
     return {table: _joined(TABLES[table], own) for table, own in blocks.items()}

@@ -49,7 +49,7 @@ def run_query(inputs: Iterable[tuple[str, Profile]], sql: str, notes: Notes) -> 
         with _blaming_the_query():  # before the inputs are read, which can take long
             if not database.extract_statements(sql):
                 raise UsageError("the query is empty", "try SHOW TABLES")
-        fill(database, _watching_weights(inputs, sql, notes), named_in(sql))
+        fill(database, _watching_weights(inputs, sql, notes), named_in(sql), notes)
         with _blaming_the_query():
             relation: duckdb.DuckDBPyRelation | None = database.sql(sql)
             if relation is None:
@@ -99,9 +99,10 @@ def fill(
     database: duckdb.DuckDBPyConnection,
     inputs: Iterable[tuple[str, Profile]],
     wanted: Collection[str],
+    notes: Notes | None = None,
 ) -> None:
     """The tables are views of our arrays, so DuckDB copies nothing and reads only what it needs."""
-    built = build(inputs, wanted)
+    built = build(inputs, wanted, notes)
     for table, columns in built.items():
         cells = {name: f'"{name}"::{kind}' for name, kind in TABLES[table].items()}
         if table == "stacks":

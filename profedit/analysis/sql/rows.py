@@ -18,6 +18,7 @@ from profedit.model.function_tree import ROOT, FunctionTree, function_tree, oute
 from profedit.model.labels import labels_of
 from profedit.model.selection import process_names
 from profedit.model.timing import profile_zero
+from profedit.notes import Notes
 
 Block = tuple[int, dict[str, Any]]
 """A number of rows, and their columns."""
@@ -26,9 +27,11 @@ Block = tuple[int, dict[str, Any]]
 class Rows:
     """Has a method for each table. `taken` counts the ids that earlier inputs have used."""
 
-    def __init__(self, name: str, profile: Profile, taken: Counter[str]) -> None:
+    def __init__(
+        self, name: str, profile: Profile, taken: Counter[str], notes: Notes | None
+    ) -> None:
         self._name, self._profile = _text(name), profile
-        self._taken, self._first = taken, taken.copy()
+        self._taken, self._first, self._notes = taken, taken.copy(), notes
         taken.update(thread=len(profile.threads), counter=len(profile.counters))
 
     @cached_property
@@ -142,7 +145,7 @@ class Rows:
     def markers(self) -> Iterator[Block]:
         categories = _objects([*(_text(each.name) for each in self._profile.categories), None])
         tracks = dict(self._tracks())
-        for each in marker_columns(self._profile):
+        for each in marker_columns(self._profile, notes=self._notes):
             names = each.shown.names.tolist()
             texts = {name: _text(name) for name in set(names)}
             columns = {
