@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,13 +27,19 @@ def find_program(name: str) -> str:
     return path
 
 
-def wait_for(child: subprocess.Popen[bytes]) -> Ending:
-    """A signal that ends the program ends the recording, which is kept."""
-    keys = (signal.SIGINT, signal.SIGQUIT)
+def run_to_end(start: Callable[[], subprocess.Popen[bytes]]) -> Ending:
+    """A signal that ends the program ends the recording, which is kept.
 
-    def pass_on(number: int, _: object) -> None:
+    The handlers come first: on a busy machine the program runs long before `start` returns.
+    """
+    keys, early = (signal.SIGINT, signal.SIGQUIT), []
+    child: subprocess.Popen[bytes] | None = None
+
+    def pass_on(number: int, _: object = None) -> None:
+        if child is None:
+            early.append(number)
         # A terminal has sent its Ctrl-C or Ctrl-\ to the program already.
-        if number not in keys or not _is_in_foreground():
+        elif number not in keys or not _is_in_foreground():
             os.kill(child.pid, number)
 
     numbers = (*keys, signal.SIGTERM, signal.SIGHUP)
@@ -40,6 +47,9 @@ def wait_for(child: subprocess.Popen[bytes]) -> Ending:
         n: signal.signal(n, pass_on) for n in numbers if signal.getsignal(n) != signal.SIG_IGN
     }
     try:
+        child = start()
+        for number in early:
+            pass_on(number)
         os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)  # its pid stays its own
     finally:
         for number, handler in before.items():

@@ -1,4 +1,5 @@
 import os
+import signal
 from typing import NamedTuple
 
 import pytest
@@ -15,6 +16,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+_GO_CACHE = os.getenv("GOCACHE") or os.path.expanduser("~/.cache/go-build")
+# A shell's background job starts with Ctrl-C ignored, and tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Outcome(NamedTuple):
@@ -42,5 +46,7 @@ def private_environment(monkeypatch, tmp_path_factory):
     for name in list(os.environ):
         if name.lower().endswith("_proxy") or name.startswith(("DEBUGINFOD_", "PROFEDIT_PROFILE_")):
             monkeypatch.delenv(name)
+    monkeypatch.delenv("COLUMNS", raising=False)
+    monkeypatch.setenv("GOCACHE", _GO_CACHE)  # or Go would build its library anew for each test
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setattr("profedit.io.web.RETRY_PAUSE", 0.0)

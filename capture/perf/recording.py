@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from profedit.capture.interruption import saving
 from profedit.capture.perf import machine
-from profedit.capture.programs import wait_for
+from profedit.capture.programs import run_to_end
 from profedit.errors import DeviceError
 from profedit.notes import Notes
 
@@ -35,10 +35,14 @@ class Settings(NamedTuple):
 def record_program(program: list[str], settings: Settings, raw: Path, notes: Notes) -> int:
     """The program's status, as a shell gives it."""
     child = _held(program)
+
+    def release() -> subprocess.Popen[bytes]:
+        child.send_signal(signal.SIGCONT)
+        return child
+
     try:
         with _attached([child.pid], settings, raw, notes):
-            child.send_signal(signal.SIGCONT)
-            return wait_for(child).status
+            return run_to_end(release).status
     finally:
         child.kill()  # it has ended, unless it never began
         child.wait()

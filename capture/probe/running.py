@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from profedit.capture.programs import Ending, find_program, wait_for
+from profedit.capture.programs import Ending, find_program, run_to_end
 from profedit.errors import DeviceError, reason
 
 
@@ -58,11 +58,14 @@ def run(program: list[str], library: Path, log: Path, settings: Settings) -> End
         environment["LD_PRELOAD"] = f"{os.environ.get('LD_PRELOAD', '')} {library}".strip()
         # AddressSanitizer otherwise refuses to start after a preloaded library.
         environment["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{os.getenv('ASAN_OPTIONS', '')}"
-        try:
-            child = subprocess.Popen(program, env=environment, close_fds=False)
-        except OSError as error:
-            raise DeviceError(f"cannot run it: {reason(error)}", file=program[0]) from error
-        return wait_for(child)
+        return run_to_end(lambda: _start(program, environment))
+
+
+def _start(program: list[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(program, env=environment, close_fds=False)
+    except OSError as error:
+        raise DeviceError(f"cannot run it: {reason(error)}", file=program[0]) from error
 
 
 def is_still_written(log: Path) -> bool:

@@ -29,6 +29,7 @@ RESHAPING = {
     "collapse_subtree": (["odd"], 4),
     "focus_function": (["odd"], DEPTH - 3),
     "merge_function": (["odd"], DEPTH // 2 + 1),
+    "label_roots": (["tenant"], DEPTH + 1),
     "recipe": (["recipe.toml"], DEPTH - 1),
     "insert_label_frames": (["labels.toml"], DEPTH + 1),
 }
@@ -40,7 +41,7 @@ KEEPING = {
     "rename_functions": ["odd", "a"], "rename_processes": ["app", "a"],
     "rename_threads": ["main", "a"], "require_symbols": [0], "set_name": ["a"],
     "source_map": ["app.js.map"], "symbolicate": [SHOP], "symbolicate_wasm": ["app.wasm"],
-    "time_range": ["..1s"],
+    "time_range": ["..1s"], "keep_labelled": ["tenant=a"], "drop_labelled": ["tenant=b"],
 }  # fmt: skip
 
 
@@ -57,7 +58,9 @@ def deep():
     pair = [builder.func(name, resource=app) for name in ("odd", "even")]
     stack = builder.stack(map(builder.frame, (roots + pair * (DEPTH // 2))[:DEPTH]))
     markers = Markers.of(1, name=builder.strings(["main"]), start=0, end=9, phase=1, category=0)
-    samples = Samples.of(2, stack=stack, time=[1, 2])
+    samples = Samples.of(
+        2, stack=stack, time=[1, 2], labels=builder.label_set([("tenant", "a", "")])
+    )
     thread = Thread("main", samples, pid="7", tid=7, process_name="app", markers=markers)
     return read_only(builder.finish([thread]))
 
