@@ -41,6 +41,17 @@ export function figure(value, unit) {
 }
 
 /**
+ * The letters that any part of `whole` may take, with a sign: `20.0 ms` is longer than `1.59 s`.
+ * @param {number} whole
+ * @param {string} unit
+ * @param {boolean} hasFractions
+ */
+export function longestFigure(whole, unit, hasFractions) {
+  if (isScaled(unit)) return 1 + Math.max("20.0 ms".length, figure(whole, unit).length);
+  return 1 + fixed(whole, hasFractions ? 3 : 0).length;
+}
+
+/**
  * With what it is a weight of: `733 samples`, `200 MB of alloc_space`.
  * @param {number} value
  * @param {string} name

@@ -24,6 +24,25 @@ export function scopeName({ threads, tracks }, thread, process) {
   return ["All threads", counted(new Set(tracks.map((track) => track.thread)).size, "thread")];
 }
 
+/** @param {string[]} texts */
+export function repeated(texts) {
+  const last = new Map(texts.map((text, at) => [text, at]));
+  return new Set(texts.filter((text, at) => last.get(text) !== at));
+}
+
+/**
+ * For each thread, what tells it from others of its name: its process if that does, or its id.
+ * @param {ReportData} data
+ */
+export function threadDetails(data) {
+  const keys = data.threads.map(({ name, process }) => `${name}\n${process}`);
+  const shared = repeated(keys);
+  const hasProcesses = data.threads.some(({ pid }) => pid !== data.threads[0].pid);
+  return data.threads.map(({ process }, thread) =>
+    hasProcesses && !shared.has(keys[thread]) ? process : scopeName(data, thread, "")[1],
+  );
+}
+
 /** @param {Chosen} chosen */
 export function threadChoices(chosen) {
   const { data } = chosen;

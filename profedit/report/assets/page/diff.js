@@ -87,6 +87,12 @@ function showComparison(data) {
 
   const selfOf = (/** @type {number} */ func) => sides.map((side) => side.self[func]);
   const totalOf = (/** @type {number} */ func) => sides.map((side) => side.total[func]);
+  let steepest = 1;
+  for (const weight of /** @type {const} */ (["self", "total"])) {
+    const [base, now] = sides.map((side) => side[weight]);
+    base.forEach((old, func) => (steepest = Math.max(steepest, old && now[func] / old)));
+  }
+  document.body.style.setProperty("--growth-letters", `${growth([1, steepest]).length}`);
   const self = changeColumns("Self", selfOf, digits, sort === "self");
   const total = changeColumns("Total", totalOf, digits, sort === "total");
   const rank = (/** @type {number[]} */ weights) => [

@@ -1,5 +1,6 @@
 import { counted, figure, fixed } from "../figures.js";
 import { matcher } from "../search.js";
+import { repeated, threadDetails } from "./choices.js";
 import { byId, element, fieldOf, watcher } from "./dom.js";
 import { Table } from "./table.js";
 
@@ -25,6 +26,14 @@ export class MarkerPanel {
     this.data = data;
     this.#all = [...markerName.keys()];
     this.place = place;
+    const details = threadDetails(data);
+    const names = data.threads.map(({ name }) => name);
+    const shared = repeated(names);
+    this.threadNames = names.map((name, at) =>
+      shared.has(name) ? `${name} ${details[at]}` : name,
+    );
+    const latest = [...markerStart].reduce((most, start) => Math.max(most, Math.abs(start)), 0);
+    byId("markers").style.setProperty("--time-letters", `${fixed(latest / 1e6, 3).length}`);
     /** @type {(title: string, className: string, text: (row: number) => string) => TableColumn<number>} */
     const textColumn = (title, className, text) => ({
       title,
@@ -48,7 +57,7 @@ export class MarkerPanel {
             return element("span", { title }, name, title && element("small", {}, ` ${title}`));
           },
         },
-        textColumn("Thread", "library roomy", (row) => data.threads[markerThread[row]].name),
+        textColumn("Thread", "library roomy", (row) => this.threadNames[markerThread[row]]),
         {
           title: "Start, ms",
           className: "time",
@@ -72,21 +81,14 @@ export class MarkerPanel {
 
   /** @param {import("./selection.js").Chosen} chosen */
   show(chosen) {
-    const {
-      markerTexts,
-      markerName,
-      markerText,
-      markerThread,
-      markerStart,
-      markerLength,
-      threads,
-    } = this.data;
+    const { markerTexts, markerName, markerText, markerThread, markerStart, markerLength } =
+      this.data;
     const query = this.place.get("markers");
     if (!this.#isNew(chosen, query)) return;
     if (fieldOf("marker-search").value !== query) fieldOf("marker-search").value = query;
     const matches = matcher(query);
     const isFound = query ? markerTexts.map((text) => matches?.(text)) : null;
-    const isOnThread = threads.map(({ name }) => matches?.(name));
+    const isOnThread = this.threadNames.map((name) => matches?.(name));
     const [from, to] = chosen.range?.map((time) => Math.round(time * 1e6)) ?? [-Infinity, Infinity];
     const rows = this.#all.filter((row) => {
       const [start, thread] = [markerStart[row], markerThread[row]];

@@ -1,5 +1,5 @@
 // The page of one profile: the application with one side, and with time, labels and source.
-import { figure, namedFigure, percent } from "../figures.js";
+import { figure, longestFigure, namedFigure, percent } from "../figures.js";
 import { App } from "./app.js";
 import { shareBar } from "./cells.js";
 import { labelChoices, scopeName, threadChoices } from "./choices.js";
@@ -162,10 +162,9 @@ class Report {
       chosen.labels[at] < 0 ? [] : `${key}=${values[chosen.labels[at]]}`,
     );
     this.labels.showCurrent(labels.join(", ") || "All labels", "");
-    document.body.style.setProperty(
-      "--amount-letters",
-      `${this.#figure(-settled(this.reading.width[0])).length}`,
-    );
+    const { whole, own } = this.reading.sides[0];
+    const letters = longestFigure(whole, kind.unit, !own.every(Number.isInteger));
+    document.body.style.setProperty("--amount-letters", `${letters}`);
   }
 
   /**

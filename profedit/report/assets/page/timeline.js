@@ -1,5 +1,5 @@
 import { counted, figure, fixed } from "../figures.js";
-import { scopeName } from "./choices.js";
+import { scopeName, threadDetails } from "./choices.js";
 import { byId, element, fieldOf, onNewLook, watcher } from "./dom.js";
 import { counterCanvas, threadCanvases } from "./lanes.js";
 import { snapped, wholeSpan } from "./selection.js";
@@ -89,7 +89,7 @@ export class Timeline {
     /** @type {(name: HTMLElement, canvas: HTMLElement) => HTMLElement} */
     const lane = (name, canvas) =>
       element("div", { className: "lane" }, name, element("div", { className: "plot" }, canvas));
-    const hasProcesses = new Set(threads.map((thread) => data.threads[thread].pid)).size > 1;
+    const details = threadDetails(data);
     this.#names.clear();
     const lanes = threadCanvases(chosen, clock, threads, width).map((canvas, at) => {
       const thread = threads[at];
@@ -98,7 +98,7 @@ export class Timeline {
         place.set({ thread: thread === this.chosen.thread ? "" : thread, process: "" });
       const title = `${name} ${detail}, in ${data.threads[thread].process}`;
       // The menu of threads is the keyboard's way to choose one.
-      const small = element("small", {}, hasProcesses ? data.threads[thread].process : detail);
+      const small = element("small", {}, details[thread]);
       const button = element("button", { onclick, title, tabIndex: -1 }, name, small);
       this.#names.set(thread, button);
       return lane(button, canvas);
