@@ -12,7 +12,6 @@ from profedit.formats._reading.signatures import matches
 from profedit.formats._reading.source import HEAD_SIZE, Source
 from profedit.formats._reading.text_lines import has_bare_return
 from profedit.formats.heaptrack import is_heaptrack
-from profedit.formats.perf_script import asides, syntax
 
 _WEIGHT = re.compile(rb"-?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
@@ -67,6 +66,8 @@ def folded_parts(line: bytes) -> tuple[bytes, float] | None:
 
 
 def is_perf_script(source: Source) -> bool:
+    from profedit.formats.perf_script import asides, syntax  # their patterns take 10 ms to compile
+
     if is_callgrind(source) or is_xctrace(source) or _is_tracer_text(source):
         return False
     lines = list(islice(filterfalse(asides.is_message, _lines(source)), _LINES_TRIED))
@@ -95,6 +96,8 @@ def has_perf_times(source: Source) -> bool:
 
 
 def _is_full_perf_header(line: bytes) -> bool:
+    from profedit.formats.perf_script import syntax
+
     header = None if b";" in line else syntax.parse_header(line)
     return bool(header and header.time is not None and header.task.tid is not None and header.event)
 

@@ -16,7 +16,6 @@ from profedit.cli.arguments import (
     writing_options,
 )
 from profedit.cli.console import Console, print_json
-from profedit.cli.tables import print_table
 from profedit.edits import side_files
 from profedit.edits.declaration import Declaration
 from profedit.errors import UsageError
@@ -87,4 +86,6 @@ class Job:
             table = [["Weight", "Share", "Unit", "Event", "File"], *rows]
             if not any(share.event for share in shares):
                 table = [row[:3] + row[4:] for row in table]
+            from profedit.cli.tables import print_table
+
             print_table(table[0], table[1:], 2)

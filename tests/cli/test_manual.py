@@ -144,6 +144,7 @@ def test_the_man_page_names_every_command_and_flag(cli, tmp_path):
     ],
 )
 def test_bash_completes(cli, tmp_path, line, expected):
+    program("sed")
     (tmp_path / "completion").write_text(cli("manual", "bash").out)
     script = f"""source completion; COMP_WORDS=({line}); COMP_CWORD={line.count(" ")}
         COMP_LINE='{line}'; COMP_POINT={len(line)}

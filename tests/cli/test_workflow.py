@@ -17,6 +17,7 @@ def test_actionlint_accepts_it():
 
 
 def test_the_base_is_what_was_merged_into_though_its_branch_has_moved(tmp_path):
+    program("git")
     depth = re.search(r"fetch-depth: (\d+)", WORKFLOW)[1]
     step = re.search(r"run: (git .*)", WORKFLOW)[1]
     script = f"""

@@ -110,7 +110,7 @@ export class App {
     const table = new Table({
       columns,
       sortBy: page.sortBy,
-      pageSize: 100,
+      pageSize: 50,
       idOf: (func) => func,
       onChoose: (func, isByPointer) => this.#choose(func, isByPointer),
     });
@@ -207,8 +207,8 @@ export class App {
     byId("matched").textContent = isFound ? summary : query && "Not a regular expression";
     byId("listed").textContent =
       (isFound ? `${fixed(found.length)} of ` : "") + counted(all.length, "function");
+    byId("ranking").scrollTop = 0; // first, or it would lay the new rows out at once
     this.table.show(found);
-    byId("ranking").scrollTop = 0;
   }
 
   /**

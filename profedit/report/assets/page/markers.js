@@ -67,7 +67,8 @@ export class MarkerPanel {
         length,
       ],
       sortBy: length,
-      pageSize: 50,
+      isGivenSorted: true,
+      pageSize: 30,
       idOf: (row) => row,
       onChoose: (row) => {
         onSpan([markerStart[row] / 1e6, (markerStart[row] + markerLength[row]) / 1e6]);

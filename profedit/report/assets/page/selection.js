@@ -19,6 +19,21 @@ export function snapped({ step }, from, to) {
  */
 export const wholeSpan = ({ first, count, step }) => [first * step, (first + count) * step];
 
+/**
+ * The first of these rows whose tick is not before `tick`. They are in order of time.
+ * @param {Column} ticks
+ * @param {number} tick
+ * @param {number[]} rows
+ */
+function firstFrom(ticks, tick, [low, high]) {
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (ticks[middle] < tick) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 /** The samples that an address chooses: by weight, thread, labels and range. */
 export class Chosen {
   /**
@@ -72,8 +87,15 @@ export class Chosen {
     const [from, to] = isCut
       ? range.map((time) => Math.round(time / clock.step))
       : [-Infinity, Infinity];
-    for (let row = track.rows[0]; row < track.rows[1] && rowTick[row] < to; row++) {
-      const ticks = track.divides ? rowTicks[row] : 1;
+    const end = firstFrom(rowTick, to, track.rows);
+    if (!track.divides) {
+      for (let row = firstFrom(rowTick, from, track.rows); row < end; row++) {
+        if (weights[row] && hasSet[rowSet[row]]) visit(row, weights[row]);
+      }
+      return;
+    }
+    for (let row = track.rows[0]; row < end; row++) {
+      const ticks = rowTicks[row];
       const inside = Math.min(to, rowTick[row] + ticks) - Math.max(from, rowTick[row]);
       if (inside > 0 && weights[row] && hasSet[rowSet[row]])
         visit(row, weights[row] * (inside / ticks));

@@ -26,6 +26,7 @@ export class Table {
    * @param {object} options
    * @param {TableColumn<Row>[]} options.columns
    * @param {TableColumn<Row>} [options.sortBy] Ties stay in the order given.
+   * @param {boolean} [options.isGivenSorted] The rows come in the order of `sortBy`.
    * @param {number} options.pageSize
    * @param {(row: Row) => number} options.idOf
    * @param {(id: number, isByPointer: boolean) => void} options.onChoose
@@ -88,7 +89,9 @@ export class Table {
   /** @param {number} amount */
   #leading(amount) {
     const keys = this.sortBy?.keys;
-    if (!keys) return this.#given.slice(0, amount);
+    const isSorted =
+      this.options.isGivenSorted && this.sortBy === this.options.sortBy && !this.#isReversed;
+    if (!keys || isSorted) return this.#given.slice(0, amount);
     let rows = this.#given;
     // Sorting bare numbers is quick, and shows which few rows are worth sorting in full.
     if (rows.length > amount && !this.#isReversed && typeof keys(rows[0])[0] === "number") {
