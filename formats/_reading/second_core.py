@@ -33,9 +33,6 @@ def started(
     import pickle
     import signal
 
-    from profedit.formats._reading.handover import Handover
-
-    handover = Handover(size)
     reading, writing = os.pipe()
     try:
         child = os.fork()
@@ -48,7 +45,7 @@ def started(
         try:
             os.close(reading)
             # Packed in full first, because the pipe blocks until the result is asked for.
-            packed = handover.pack((job(own := Notes()), own.items))
+            packed = pickle.dumps((job(own := Notes()), own.items))
             with open(writing, "wb") as results:
                 results.write(packed)
         finally:
@@ -58,7 +55,7 @@ def started(
     def await_result() -> Result:
         result: Result
         try:
-            result, items = handover.unpack(pipe)
+            result, items = pickle.load(pipe)
         except (EOFError, pickle.UnpicklingError):
             return job(notes)
         for note in items:

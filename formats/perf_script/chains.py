@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from profedit.formats._reading.stack_runs import add_runs, inline_depths, run_starts
-from profedit.formats.perf_script.places import Place, places
+from profedit.formats._reading.stack_runs import inline_depths, run_starts
+from profedit.formats.perf_script.places import Places, places
 from profedit.formats.perf_script.scanner import (
     BLANK,
     BROKEN_FRAME,
@@ -18,9 +18,10 @@ from profedit.formats.perf_script.scanner import (
 )
 from profedit.formats.perf_script.syntax import INLINED, UNKNOWN, SourceLine
 from profedit.model import NO_ADDRESS, NONE, Builder
-from profedit.model.columns import Ints, Mask
+from profedit.model.chains import add_chains
+from profedit.model.columns import Ints, Mask, follow
 from profedit.model.compaction import first_equal_cells
-from profedit.model.profile import KERNEL, Category
+from profedit.model.profile import JIT, KERNEL
 from profedit.model.tables import Frames
 from profedit.notes import Notes
 
@@ -29,17 +30,19 @@ _NO_SOURCE_LINE = SourceLine(None, 0, False)
 
 def add_stacks(builder: Builder, scanner: Scanner, notes: Notes) -> Ints:
     """The stack of each sample."""
-    line, source, lengths, in_chain = _runs(scanner)
-    is_used = np.zeros(len(scanner.frames), bool)
-    is_used[line] = True
+    line, source, lengths, in_chain, is_used = _runs(scanner)
     frames = _Frames(builder, scanner, places(scanner, in_chain, is_used, notes))
     # The text has the leaf first, so turning everything round puts each root first.
-    line, source, lengths = line[::-1], source[::-1], lengths[::-1]
-    return add_runs(builder, frames.rows(line, source, run_starts(lengths)), lengths)[::-1]
+    rows = frames.rows(line[::-1].copy(), source[::-1], run_starts(lengths[::-1]))[::-1]
+    del line, source
+    order = np.argsort(scanner.track, kind="stable") if scanner.track else slice(None)
+    stacks = np.empty(len(lengths), np.int32)
+    stacks[order] = add_chains(builder, rows, (np.cumsum(lengths) - lengths)[order], lengths[order])
+    return stacks
 
 
-def _runs(scanner: Scanner) -> tuple[Ints, Ints, Ints, Mask]:
-    """The frame and source line of every use, their number per sample, and which are in chains."""
+def _runs(scanner: Scanner) -> tuple[Ints, Ints, Ints, Mask, Mask]:
+    """Each use's frame and source line; uses per sample; the frames in chains, and all in use."""
     everything = np.asarray(scanner.tokens)
     tokens = everything[everything != SKIPPED]
     is_frame, is_source = tokens >= 0, tokens <= FIRST_SOURCE_LINE
@@ -57,16 +60,23 @@ def _runs(scanner: Scanner) -> tuple[Ints, Ints, Ints, Mask]:
                 scanner.bad_lines.add(number, b"", "this frame belongs to no sample")
         tokens[strays], is_frame[strays] = BLANK, False
 
-    in_chain = np.zeros(len(scanner.frames), bool)
-    in_chain[tokens[is_frame]] = True
-    lengths = np.add.reduceat(is_frame, starts, dtype=np.int32)
+    in_chain = np.zeros(len(scanner.frames) - int(tokens.min(initial=0)), bool)
+    in_chain[tokens] = True  # the negative ones mark the spare cells at its end
+    in_chain = in_chain[: len(scanner.frames)]
+    frames_before = starts - np.flatnonzero(~is_frame).searchsorted(starts)
+    lengths = np.diff(frames_before, append=np.count_nonzero(is_frame))
     # Before a chain, an address on the first line is that of the data.
     is_single = (lengths == 0) & (own_frame != BLANK)
     tokens[starts[is_single]] = own_frame[is_single]
     is_frame[starts[is_single]] = True
-    following = np.append(tokens[1:], np.int32(BLANK))[is_frame]
-    source = np.maximum(FIRST_SOURCE_LINE - following, NONE)
-    return tokens[is_frame], source, lengths + is_single, in_chain
+    is_used = in_chain.copy()
+    is_used[own_frame[is_single]] = True
+    line = tokens[is_frame]
+    source = np.broadcast_to(np.int32(NONE), len(line))
+    if scanner.source_lines:
+        following = np.append(tokens[1:], np.int32(BLANK))[is_frame]
+        source = np.maximum(FIRST_SOURCE_LINE - following, NONE)
+    return line, source, lengths + is_single, in_chain, is_used
 
 
 def _strays(tokens: Ints, is_loose: Mask) -> list[int]:
@@ -87,17 +97,17 @@ def _strays(tokens: Ints, is_loose: Mask) -> list[int]:
 class _Frames:
     """One line of text can be several frames: a leaf or a caller, and inlined at any depth."""
 
-    def __init__(self, builder: Builder, scanner: Scanner, found: list[Place]) -> None:
+    def __init__(self, builder: Builder, scanner: Scanner, found: Places) -> None:
         self._builder = builder
         self._lines = list(scanner.frames)
         self._sources = [*scanner.source_lines, _NO_SOURCE_LINE]
         self._places = found
         # simpleperf has moved its return addresses into the call already.
         self._has_return_addresses = not any(task.is_simpleperf for task, _ in scanner.tracks)
-        self._categories = {
-            kind: builder.category(*(kind or Category("Other"))[:2])
-            for kind in dict.fromkeys(place.category for place in found)
-        }
+        self._category = np.full(len(self._lines), builder.category("Other"), np.int32)
+        for kind, is_kind in (KERNEL, found.in_kernel), (JIT, found.is_jit):
+            if is_kind.any():
+                self._category[is_kind] = builder.category(*kind[:2])
 
     def rows(self, line: Ints, source: Ints, is_root: Mask) -> Ints:
         depth = self._depths(line, source, is_root)
@@ -129,13 +139,13 @@ class _Frames:
 
     def _depths(self, line: Ints, source: Ints, is_root: Mask) -> Ints:
         """perf also calls a function inlined when the symbol table has another name for it."""
-        by_line = np.array([frame.library == INLINED for frame in self._lines], bool)
+        by_line = np.array([library == INLINED for _, _, library in self._lines], bool)
         by_source = np.array([found.is_inlined for found in self._sources])
         if not (by_line.any() or len(self._sources) > 1):
             return np.zeros(len(line), np.int8)
         is_inlined = by_line[line] | by_source[source]
         marked = np.flatnonzero(is_inlined & ~is_root)
-        address = np.array([frame.address for frame in self._lines], np.uint64)
+        address = self._places.printed
         is_inlined[:] = False
         is_inlined[marked] = address[line[marked]] == address[line[marked - 1]]
         if len(self._sources) > 1:
@@ -150,7 +160,7 @@ class _Frames:
         if not self._has_return_addresses:
             return np.zeros(len(line), bool)
         is_outer = depth == 0 if depth.any() else slice(None)
-        in_kernel = np.array([p.category == KERNEL for p in self._places], bool)[line[is_outer]]
+        in_kernel = self._places.in_kernel[line[is_outer]]
         calls = np.zeros(len(in_kernel), bool)
         calls[:-1] = ~is_root[is_outer][1:] & (in_kernel[:-1] | ~in_kernel[1:])
         return calls if len(calls) == len(line) else calls.take(np.cumsum(depth == 0) - 1)
@@ -158,11 +168,10 @@ class _Frames:
     def _add(self, line: Ints, outer: Ints, is_caller: Ints, depth: Ints, source: Ints) -> range:
         """Frames with the names of `line` and the places of `outer`."""
         builder = self._builder
-        found = [self._places[row] for row in outer.tolist()]
-        address = np.array([place.address for place in found], np.uint64)
+        address = self._places.address[outer]
         address -= (is_caller > 0) & (address != 0) & (address != NO_ADDRESS)
-        library_of = cache(lambda library: builder.library(library) if library else NONE)
-        libraries = [library_of(place.library) for place in found]
+        library_rows = np.array(list(map(builder.library, self._places.libraries)), np.int32)
+        libraries = follow(library_rows, self._places.library[outer]).tolist()
         sources = [self._sources[row] for row in source.tolist()]
 
         @cache
@@ -172,7 +181,7 @@ class _Frames:
                 name, resource=resource, source=builder.source(file) if file else NONE
             )
 
-        names = [self._lines[row].symbol for row in line.tolist()]
+        names = [self._lines[row][1] for row in line.tolist()]
         for at, name in enumerate(names):
             if not name or (name == UNKNOWN and libraries[at] != NONE):
                 names[at] = UNKNOWN if address[at] == NO_ADDRESS else hex(address[at])
@@ -183,6 +192,6 @@ class _Frames:
             address=address,
             inline_depth=depth,
             line=[source.line or NONE for source in sources],
-            category=[self._categories[place.category] for place in found],
+            category=self._category[outer],
         )
         return builder.frames.extend(frames)

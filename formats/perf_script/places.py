@@ -18,8 +18,8 @@ from profedit.errors import InputError
 from profedit.formats._reading.text_lines import decoded
 from profedit.formats.perf_script.scanner import Scanner
 from profedit.formats.perf_script.syntax import INLINED, LIBRARY_COMMENT, UNKNOWN
-from profedit.model import NO_ADDRESS, Library, json_shapes
-from profedit.model.columns import Addresses, Mask
+from profedit.model import NO_ADDRESS, NONE, Library, json_shapes
+from profedit.model.columns import Addresses, Ints, Mask
 from profedit.model.libraries import elf_library
 from profedit.model.profile import JIT, KERNEL, AddressKind, Category
 from profedit.notes import Notes, counted
@@ -40,10 +40,15 @@ _MMAP = re.compile(
 )
 
 
-class Place(NamedTuple):
-    library: Library | None
-    address: int
-    category: Category | None
+class Places(NamedTuple):
+    """The columns have a cell for each of the scanner's frames."""
+
+    libraries: list[Library]
+    library: Ints
+    address: Addresses
+    printed: Addresses
+    in_kernel: Mask
+    is_jit: Mask
 
 
 class _Mapping(NamedTuple):
@@ -60,13 +65,13 @@ def category_of(label: str, address: int) -> Category | None:
     return JIT if _JIT.search(label) else None
 
 
-def places(scanner: Scanner, in_chain: Mask, is_used: Mask, notes: Notes) -> list[Place]:
-    """One for each of the scanner's frames."""
+def places(scanner: Scanner, in_chain: Mask, is_used: Mask, notes: Notes) -> Places:
     frames = list(scanner.frames)
-    printed = np.array([frame.address for frame in frames], np.uint64)
-    groups: dict[str, list[int]] = defaultdict(list)
+    printed = np.array([address for address, _, _ in frames], np.uint64)
+    by_label: dict[str, list[int]] = defaultdict(list)
     for row in np.flatnonzero(is_used).tolist():
-        groups[frames[row].library].append(row)
+        by_label[frames[row][2]].append(row)
+    groups = {label: np.array(rows) for label, rows in by_label.items()}
     declared, mappings = _declared(scanner.comments), _mappings(scanner.side_band)
     tasks = {task for task, _ in scanner.tracks}
     is_simpleperf = any(task.is_simpleperf for task in tasks)
@@ -78,7 +83,14 @@ def places(scanner: Scanner, in_chain: Mask, is_used: Mask, notes: Notes) -> lis
     }
     has_offsets = not is_simpleperf and _are_offsets(chains)
 
-    found = [Place(None, NO_ADDRESS, None)] * len(frames)
+    found = Places(
+        libraries=[],
+        library=np.full(len(frames), NONE, np.int32),
+        address=np.full(len(frames), NO_ADDRESS, np.uint64),
+        printed=printed,
+        in_kernel=is_used & (printed >= _KERNEL_START) & (printed != NO_ADDRESS),
+        is_jit=np.zeros(len(frames), bool),
+    )
     unplaced = dropped = 0
     for label, rows in groups.items():
         addresses = np.where(printed[rows] == 0, np.uint64(NO_ADDRESS), printed[rows])
@@ -86,7 +98,7 @@ def places(scanner: Scanner, in_chain: Mask, is_used: Mask, notes: Notes) -> lis
         if library is None and label not in ("", UNKNOWN, INLINED):
             kind: AddressKind = "virtual"
             if is_simpleperf:
-                names = [frames[row].symbol for row in rows]
+                names = [frames[row][1] for row in rows]
                 addresses = _by_names(addresses, names, is_one_process)
             elif _is_user_file(label):
                 is_offset = in_chain[rows] & (addresses < _MAPPED_START) & has_offsets
@@ -99,10 +111,12 @@ def places(scanner: Scanner, in_chain: Mask, is_used: Mask, notes: Notes) -> lis
             dropped += int((known & (addresses == NO_ADDRESS)).sum())
             if _is_user_file(label):
                 unplaced += int(((addresses >= _MAPPED_START) & (addresses != NO_ADDRESS)).sum())
-        category = category_of(label, 0)
-        for row, address in zip(rows, addresses.tolist(), strict=True):
-            is_high = _KERNEL_START <= frames[row].address < NO_ADDRESS
-            found[row] = Place(library, address, KERNEL if is_high else category)
+        found.address[rows] = addresses
+        found.in_kernel[rows] |= category_of(label, 0) == KERNEL
+        found.is_jit[rows] = ~found.in_kernel[rows] & (category_of(label, 0) == JIT)
+        if library:
+            found.library[rows] = len(found.libraries)
+            found.libraries.append(library)
     if total := unplaced + dropped:
         message = (
             f"the run-time addresses of {counted(total, 'frame')} cannot be placed in their "

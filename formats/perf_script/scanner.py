@@ -22,11 +22,12 @@ from profedit.notes import Notes
 BLANK, SKIPPED, HEADER, _BAD, _NEW, FIRST_SOURCE_LINE = range(-1, -7, -1)
 """Frame lines count up from 0, and source lines count down from the last of these."""
 Key = TypeVar("Key")
-BROKEN_FRAME = Frame(0, syntax.UNKNOWN, "")
+BROKEN_FRAME = (0, syntax.UNKNOWN, "")
 _PROBLEM = "is neither a sample nor a frame"
 REMEDY = "write the text again with plain `perf script`, without its standard error"
 USUAL_HEADER = re.compile(
-    rb"([^\t].{0,300}) (\d{1,12}\.\d{6,9}):\s++(?:(\d{1,20}) ++)?(?!PERF_RECORD_)(\S+:)\s*"
+    rb"([^\t](?:[^:]{0,300}|.{0,300})) ([0-9]{1,12}+\.[0-9]{6,9}+):"  # the first choice is faster
+    rb"\s++(?:([0-9]{1,20}+) ++)?+(?!PERF_RECORD_)(\S++)(?<=:)\s*+"
 )
 _CONTINUATION = re.compile(rb"\t\t(?:\S+ :|\[?\d+/| )|\ttracing data:|\|\d+ ")
 """Of a tracepoint in report_sample.py, a list of namespaces, or `-F +srccode`."""
@@ -77,7 +78,7 @@ class Scanner:
     def absorb(self, later: Scanner) -> None:
         """Go on as if this scanner had seen the other's lines too."""
         self.bad_lines.absorb(later.bad_lines, len(self.tokens) - later._lines_before)
-        new_frames = [_row(self.frames, frame) for frame in later.frames]
+        new_frames = [self.frames.setdefault(frame, len(self.frames)) for frame in later.frames]
         new_tracks = np.array([_row(self.tracks, track) for track in later.tracks], np.int32)
         first = FIRST_SOURCE_LINE - len(self.source_lines)
         # Negative tokens index this from its end.
@@ -105,7 +106,7 @@ class Scanner:
 
     def _scan_block(self, lines: list[bytes]) -> None:
         """A known line costs no Python code. A first line is never known, as it holds a time."""
-        known, usual_tracks = self._known, self._usual_tracks
+        known, frames, usual_tracks = self._known, self.frames, self._usual_tracks
         tokens = np.fromiter(map(known.get, lines, repeat(_NEW)), np.int32, len(lines))
         new = np.flatnonzero(tokens == _NEW)
         tokens[new] = HEADER
@@ -120,7 +121,7 @@ class Scanner:
                     self.period.append(float(period))
                     continue
             elif frame := syntax.parse_usual_frame(line):
-                tokens[at] = known[line] = _row(self.frames, frame)
+                tokens[at] = known[line] = frames.setdefault(frame, len(frames))
                 continue
             tokens[at] = token = known[line] if line in known else self._classify(line)
             if token == _BAD:
@@ -154,7 +155,7 @@ class Scanner:
         elif self._may_be_bare() and (header := syntax.parse_bare_header(line)):
             self._has_bare_headers = True
             return self._add(header)
-        elif (frame := syntax.parse_frame(line)) and (frame.library or line.startswith(b"\t")):
+        elif (frame := syntax.parse_frame(line)) and (frame[2] or line.startswith(b"\t")):
             token = _row(self.frames, frame)
         else:
             return _BAD
@@ -202,7 +203,7 @@ class Scanner:
 
     def _take_unterminated(self, line: bytes, notes: Notes) -> None:
         """Take a last line that has no line end, or else leave out the record that it cuts."""
-        has_libraries = any(frame.library for frame in self.frames)
+        has_libraries = any(library for _, _, library in self.frames)
         has_chains = max(self.tokens, default=BLANK) >= 0
         had_frame = bool(self.own_frame) and self.own_frame[-1] != BLANK
         with_arguments, token = self.with_arguments, self._classify(line)
@@ -211,7 +212,7 @@ class Scanner:
             is_cut = has_chains or (had_frame and frame == BLANK) or self._is_other_event()
         else:
             frame, is_cut = token, token == _BAD or not line.strip()
-        if frame >= 0 and has_libraries and not list(self.frames)[frame].library:
+        if frame >= 0 and has_libraries and not list(self.frames)[frame][2]:
             is_cut = True
         if token == _BAD and (has_bare_return(line) or not (self.track or has_chains)):
             self.bad_lines.add(len(self.tokens) + 1, line, _PROBLEM)

@@ -54,12 +54,11 @@ class Task(NamedTuple):
     is_simpleperf: bool = False
 
 
-class Frame(NamedTuple):
-    address: int
-    symbol: str
-    """Empty when that column is left out."""
-    library: str
-    """Empty when that column is left out, and INLINED for an inlined frame."""
+Frame = tuple[int, str, str]
+"""Address, symbol and library, in a plain tuple, which is several times as quick to make.
+
+A column that is left out is empty. The library of an inlined frame is INLINED.
+"""
 
 
 class SourceLine(NamedTuple):
@@ -140,7 +139,7 @@ def _columns(text: bytes) -> tuple[int | None, str | None, Frame | None, bool, b
     starts = [word.start() for word in _HEX_WORD.finditer(text) if len(word[0]) >= _ADDRESS_WIDTH]
     if starts:
         return period, event, parse_frame(text[starts[-1] :]), starts[-1] > 0 or has_fields, b""
-    if (frame := parse_frame(text)) and frame.library.startswith(("/", "[")):
+    if (frame := parse_frame(text)) and frame[2].startswith(("/", "[")):
         return period, event, frame, has_fields, b""
     return period, event, None, bool(text) or has_fields, b""
 
@@ -154,14 +153,15 @@ def parse_usual_frame(line: bytes) -> Frame | None:
     """A short cut for `\\taddress symbol+0xoffset (library)`."""
     if not (found := _USUAL_FRAME.fullmatch(decoded(line))):
         return None
-    return Frame(int(found[1], 16), found[2], intern(found[3]))
+    address, symbol, library = found.groups()
+    return int(address, 16), intern(symbol), intern(library)
 
 
 def parse_frame(line: bytes) -> Frame | None:
     if not (found := _FRAME.fullmatch(line.rstrip())):
         return None
     symbol, library = _split_library(" " + decoded(found[2] or b""))
-    return Frame(int(found[1], 16), _OFFSET.sub("", symbol.strip(" ")), library)
+    return int(found[1], 16), _OFFSET.sub("", symbol.strip(" ")), library
 
 
 def _split_library(text: str) -> tuple[str, str]:
