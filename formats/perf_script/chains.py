@@ -121,7 +121,7 @@ class _Frames:
         by_key = np.zeros(len(is_used), np.int32)
         used = np.flatnonzero(is_used[:-1])
         by_key[used] = self._add(used // 2, used // 2, used % 2, used * 0, used * 0 + NONE)
-        rows = by_key.take(key)
+        rows = by_key[key]
 
         outer = line[special - depth[special]]
         cells = [
@@ -132,7 +132,7 @@ class _Frames:
             source[special],
         ]
         first = first_equal_cells(cells)
-        distinct = np.unique(first)
+        distinct = np.flatnonzero(first == np.arange(len(first)))
         rows[special[distinct]] = self._add(*(column[distinct] for column in cells))
         rows[special] = rows[special[first]]
         return np.asarray(rows)

@@ -17,7 +17,7 @@ from profedit.formats.perf_script.chains import add_stacks
 from profedit.formats.perf_script.halves import scan
 from profedit.formats.perf_script.scanner import HEADER, REMEDY, Scanner
 from profedit.formats.perf_script.syntax import Task
-from profedit.model import Builder, Profile, Samples, Thread
+from profedit.model import NONE, Builder, Profile, Samples, Thread
 from profedit.model.chains import groups
 from profedit.model.columns import Ints
 from profedit.model.libraries import unnamed_frames
@@ -56,6 +56,7 @@ def _threads(scanner: Scanner, stacks: Ints, notes: Notes) -> list[Thread]:
         line = np.flatnonzero(np.asarray(scanner.tokens) == HEADER)[odd.argmax()] + 1
         raise InputError("only some samples have a time", REMEDY, place=f"line {line}")
     time = np.round(time * 1e3, 6)
+    has_period, period = ~np.isnan(period), np.nan_to_num(period)
 
     # A thread changes its name, as by exec, and stays the same thread.
     owners = [task if task.tid is None else (task.pid, task.tid) for task, _ in tracks]
@@ -71,8 +72,8 @@ def _threads(scanner: Scanner, stacks: Ints, notes: Notes) -> list[Thread]:
     threads: list[Thread] = []
     for (owner, event), rows in zip(slots, groups(slot).values(), strict=False):
         task, weights = named[owner], {SAMPLE_COUNT: np.ones(len(rows))}
-        if not np.isnan(period[rows]).all():
-            weights[period_measure(event)] = np.nan_to_num(period[rows])
+        if has_period[rows].any():
+            weights[period_measure(event)] = period[rows]
         times = None if is_untimed[0] else time[rows]
         samples = Samples.of(len(rows), stack=stacks[rows], time=times, weights=weights)
         has_pid = task.pid is not None
@@ -93,7 +94,9 @@ def _threads(scanner: Scanner, stacks: Ints, notes: Notes) -> list[Thread]:
 
 
 def _by_last_use(track: Ints) -> list[int]:
-    return list(dict.fromkeys(reversed(track.tolist())))[::-1]
+    last = np.full(track.max() + 1, NONE)
+    np.maximum.at(last, track, np.arange(len(track)))
+    return [int(row) for row in track[np.sort(last[last != NONE])]]
 
 
 def _report_skipped(scanner: Scanner, notes: Notes) -> None:
