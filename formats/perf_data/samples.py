@@ -14,7 +14,7 @@ from profedit.model.columns import Addresses, Ints, Mask
 from profedit.notes import Notes
 
 FIRST_MARKER = np.uint64(2**64 - 4095)
-_USER_MARKERS = np.array([2**64 - 512, 2**64 - 2560], np.uint64)  # of the host and of a guest
+_USER_MARKER, _GUEST_USER_MARKER = np.uint64(2**64 - 512), np.uint64(2**64 - 2560)
 _USER_MODES = (2, 5)
 
 
@@ -85,25 +85,27 @@ def read_samples(recording: Recording, notes: Notes) -> Columns:
 def read_chains(words: Ints, samples: Columns, rows: Ints, callers_moved: bool) -> Chains:
     """Each sample's own address and then its callers, which are moved back into their calls."""
     sizes = samples.depth[rows] + 1
-    leaves = np.cumsum(sizes) - sizes
+    ends = sizes.cumsum()
+    leaves = ends - sizes
     # The word before a chain is its length, whose place the sample's own address takes.
-    at = np.repeat(samples.chain[rows] - 8 - 8 * leaves, sizes)
+    at = (samples.chain[rows] - 8 - 8 * leaves).repeat(sizes)
     at += np.arange(0, 8 * len(at), 8)
     address = words[at].view(np.uint64)
     address[leaves] = own = samples.ip[rows].view(np.uint64)
     is_marker = address >= FIRST_MARKER
     is_marker[leaves] = False
 
-    switches = is_marker.copy()
+    switches = np.append(is_marker, True)
     switches[leaves] = True
-    places = np.flatnonzero(switches)
-    kernel_from = ~np.isin(address[places], _USER_MARKERS)
-    kernel_from[~is_marker[places]] = samples.in_kernel[rows]
-    in_kernel = np.repeat(kernel_from, np.diff(places, append=len(address)))
+    (bounds,) = switches.nonzero()
+    markers = address[bounds[:-1]]
+    kernel_from = (markers != _USER_MARKER) & (markers != _GUEST_USER_MARKER)
+    kernel_from[~is_marker[bounds[:-1]]] = samples.in_kernel[rows]
+    in_kernel = kernel_from.repeat(bounds[1:] - bounds[:-1])
 
     keep = ~is_marker
     keep[leaves] = own != 0
-    first, last = leaves + (sizes > 1), leaves + sizes - 1
+    first, last = leaves + (sizes > 1), ends - 1
     while (onward := is_marker[first] & (first < last)).any():
         first += onward
     has_chain = (first > leaves) & keep[first]
@@ -116,6 +118,5 @@ def read_chains(words: Ints, samples: Columns, rows: Ints, callers_moved: bool) 
         is_return[1:] &= ~is_marker[:-1]
         is_return[leaves] = is_return[first] = False
         address -= is_return
-    kept = np.flatnonzero(keep)
-    lengths = np.diff(kept.searchsorted(leaves), append=len(kept))
-    return Chains(address.take(kept), in_kernel.take(kept), lengths)
+    lengths = np.add.reduceat(keep, leaves, dtype=np.int64)
+    return Chains(address[keep], in_kernel[keep], lengths)

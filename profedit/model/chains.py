@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -74,7 +75,7 @@ def add_walks(builder: Builder, frames: Ints, roots: Ints, onward: Callable[[Int
 
 def groups(keys: Ints) -> dict[int, Ints]:
     """The rows that hold each key, in their order."""
-    order = np.argsort(keys, kind="stable")
+    order = keys.argsort(kind="stable")
     ordered = keys[order]
-    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))[: len(keys)]
-    return dict(zip(ordered[starts].tolist(), np.split(order, starts[1:]), strict=False))
+    bounds = [0, *((ordered[1:] != ordered[:-1]).nonzero()[0] + 1).tolist(), len(keys)]
+    return {int(ordered[start]): order[start:end] for start, end in pairwise(bounds) if end}
