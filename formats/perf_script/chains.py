@@ -16,7 +16,7 @@ from profedit.formats.perf_script.scanner import (
     SKIPPED,
     Scanner,
 )
-from profedit.formats.perf_script.syntax import INLINED, UNKNOWN, SourceLine
+from profedit.formats.perf_script.syntax import INLINED, SYMBOL, UNKNOWN, SourceLine
 from profedit.model import NO_ADDRESS, NONE, Builder
 from profedit.model.chains import add_chains
 from profedit.model.columns import Ints, Mask, follow
@@ -35,6 +35,7 @@ def add_stacks(builder: Builder, scanner: Scanner, notes: Notes) -> Ints:
     # The text has the leaf first, so turning everything round puts each root first.
     rows = frames.rows(line[::-1].copy(), source[::-1], run_starts(lengths[::-1]))[::-1]
     del line, source
+    # Thread by thread, since neighbours then share more of their frames.
     order = np.argsort(scanner.track, kind="stable") if scanner.track else slice(None)
     stacks = np.empty(len(lengths), np.int32)
     stacks[order] = add_chains(builder, rows, (np.cumsum(lengths) - lengths)[order], lengths[order])
@@ -181,7 +182,7 @@ class _Frames:
                 name, resource=resource, source=builder.source(file) if file else NONE
             )
 
-        names = [self._lines[row][1] for row in line.tolist()]
+        names = [self._lines[row][SYMBOL] for row in line.tolist()]
         for at, name in enumerate(names):
             if not name or (name == UNKNOWN and libraries[at] != NONE):
                 names[at] = UNKNOWN if address[at] == NO_ADDRESS else hex(address[at])

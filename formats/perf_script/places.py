@@ -17,7 +17,7 @@ import numpy as np
 from profedit.errors import InputError
 from profedit.formats._reading.text_lines import decoded
 from profedit.formats.perf_script.scanner import Scanner
-from profedit.formats.perf_script.syntax import INLINED, LIBRARY_COMMENT, UNKNOWN
+from profedit.formats.perf_script.syntax import INLINED, LIBRARY, LIBRARY_COMMENT, SYMBOL, UNKNOWN
 from profedit.model import NO_ADDRESS, NONE, Library, json_shapes
 from profedit.model.columns import Addresses, Ints, Mask
 from profedit.model.libraries import elf_library
@@ -70,7 +70,7 @@ def places(scanner: Scanner, in_chain: Mask, is_used: Mask, notes: Notes) -> Pla
     printed = np.array([address for address, _, _ in frames], np.uint64)
     by_label: dict[str, list[int]] = defaultdict(list)
     for row in np.flatnonzero(is_used).tolist():
-        by_label[frames[row][2]].append(row)
+        by_label[frames[row][LIBRARY]].append(row)
     groups = {label: np.array(rows) for label, rows in by_label.items()}
     declared, mappings = _declared(scanner.comments), _mappings(scanner.side_band)
     tasks = {task for task, _ in scanner.tracks}
@@ -98,7 +98,7 @@ def places(scanner: Scanner, in_chain: Mask, is_used: Mask, notes: Notes) -> Pla
         if library is None and label not in ("", UNKNOWN, INLINED):
             kind: AddressKind = "virtual"
             if is_simpleperf:
-                names = [frames[row][1] for row in rows]
+                names = [frames[row][SYMBOL] for row in rows]
                 addresses = _by_names(addresses, names, is_one_process)
             elif _is_user_file(label):
                 is_offset = in_chain[rows] & (addresses < _MAPPED_START) & has_offsets

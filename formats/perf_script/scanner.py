@@ -16,7 +16,7 @@ from profedit.formats._reading.bad_lines import BadLines
 from profedit.formats._reading.text_lines import Lines, decoded, has_bare_return, report_cut
 from profedit.formats._shared.options import ReadOptions
 from profedit.formats.perf_script import asides, syntax
-from profedit.formats.perf_script.syntax import Frame, Header, SourceLine, Task
+from profedit.formats.perf_script.syntax import LIBRARY, Frame, Header, SourceLine, Task
 from profedit.notes import Notes
 
 BLANK, SKIPPED, HEADER, _BAD, _NEW, FIRST_SOURCE_LINE = range(-1, -7, -1)
@@ -27,7 +27,7 @@ _PROBLEM = "is neither a sample nor a frame"
 REMEDY = "write the text again with plain `perf script`, without its standard error"
 USUAL_HEADER = re.compile(
     rb"([^\t](?:[^:]{0,300}|.{0,300})) ([0-9]{1,12}+\.[0-9]{6,9}+):"  # the first choice is faster
-    rb"\s++(?:([0-9]{1,20}+) ++)?+(?!PERF_RECORD_)(\S++)(?<=:)\s*+"
+    rb"\s++(?:([0-9]{1,20}+) ++)?(?!PERF_RECORD_)(\S{2,}+)(?<=:)\s*+"
 )
 _CONTINUATION = re.compile(rb"\t\t(?:\S+ :|\[?\d+/| )|\ttracing data:|\|\d+ ")
 """Of a tracepoint in report_sample.py, a list of namespaces, or `-F +srccode`."""
@@ -155,7 +155,7 @@ class Scanner:
         elif self._may_be_bare() and (header := syntax.parse_bare_header(line)):
             self._has_bare_headers = True
             return self._add(header)
-        elif (frame := syntax.parse_frame(line)) and (frame[2] or line.startswith(b"\t")):
+        elif (frame := syntax.parse_frame(line)) and (frame[LIBRARY] or line.startswith(b"\t")):
             token = _row(self.frames, frame)
         else:
             return _BAD
@@ -212,7 +212,7 @@ class Scanner:
             is_cut = has_chains or (had_frame and frame == BLANK) or self._is_other_event()
         else:
             frame, is_cut = token, token == _BAD or not line.strip()
-        if frame >= 0 and has_libraries and not list(self.frames)[frame][2]:
+        if frame >= 0 and has_libraries and not list(self.frames)[frame][LIBRARY]:
             is_cut = True
         if token == _BAD and (has_bare_return(line) or not (self.track or has_chains)):
             self.bad_lines.add(len(self.tokens) + 1, line, _PROBLEM)

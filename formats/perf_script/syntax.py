@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 from sys import intern
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from profedit.formats._reading.text_lines import decoded
 from profedit.formats.perf_script.asides import without_fields
@@ -55,10 +55,12 @@ class Task(NamedTuple):
 
 
 Frame = tuple[int, str, str]
-"""Address, symbol and library, in a plain tuple, which is several times as quick to make.
+"""Address, symbol and library. A named tuple takes several times as long to make and to pickle.
 
 A column that is left out is empty. The library of an inlined frame is INLINED.
 """
+SYMBOL: Final = 1
+LIBRARY: Final = 2
 
 
 class SourceLine(NamedTuple):
@@ -139,7 +141,7 @@ def _columns(text: bytes) -> tuple[int | None, str | None, Frame | None, bool, b
     starts = [word.start() for word in _HEX_WORD.finditer(text) if len(word[0]) >= _ADDRESS_WIDTH]
     if starts:
         return period, event, parse_frame(text[starts[-1] :]), starts[-1] > 0 or has_fields, b""
-    if (frame := parse_frame(text)) and frame[2].startswith(("/", "[")):
+    if (frame := parse_frame(text)) and frame[LIBRARY].startswith(("/", "[")):
         return period, event, frame, has_fields, b""
     return period, event, None, bool(text) or has_fields, b""
 
