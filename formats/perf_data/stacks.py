@@ -77,7 +77,7 @@ def read_stacks(
         frames, starts, lengths = _under_cut_root(builder, frames, starts, lengths, is_cut)
     order = np.concatenate([starts[:0], *(rows for t in history.tracks for rows in t.rows)])
     stack = np.empty(len(order), np.int32)
-    stack[order] = add_chains(builder, frames, starts[order], lengths[order])
+    stack[order] = add_chains(builder, frames, starts[order], lengths[order], by_first_use=True)
     return stack
 
 

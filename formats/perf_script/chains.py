@@ -38,7 +38,8 @@ def add_stacks(builder: Builder, scanner: Scanner, notes: Notes) -> Ints:
     # Thread by thread, since neighbours then share more of their frames.
     order = np.argsort(scanner.track, kind="stable") if scanner.track else slice(None)
     stacks = np.empty(len(lengths), np.int32)
-    stacks[order] = add_chains(builder, rows, (np.cumsum(lengths) - lengths)[order], lengths[order])
+    starts = np.cumsum(lengths) - lengths
+    stacks[order] = add_chains(builder, rows, starts[order], lengths[order], by_first_use=True)
     return stacks
 
 

@@ -16,26 +16,40 @@ from profedit.model.tables import Stacks
 _FEW_WALKS = 32
 
 
-def add_chains(builder: Builder, frames: Ints, starts: Ints, lengths: Ints) -> Ints:
+def add_chains(
+    builder: Builder, frames: Ints, starts: Ints, lengths: Ints, *, by_first_use: bool = False
+) -> Ints:
     """The stack of each chain `frames[start : start + length]`, whose leaf comes first."""
     STACK_DEPTH.check(int(lengths.max(initial=0)))
     is_leaf = np.zeros(len(frames), bool)
     is_leaf[starts[lengths > 0]] = True
     roots = np.where(lengths > 0, starts + lengths - 1, NONE)
-    return add_walks(builder, frames, roots, lambda at: np.where(is_leaf.take(at), NONE, at - 1))
+
+    def onward(at: Ints) -> Ints:
+        return np.where(is_leaf.take(at), NONE, at - 1)
+
+    return add_walks(builder, frames, roots, onward, by_first_use=by_first_use)
 
 
-def add_walks(builder: Builder, frames: Ints, roots: Ints, onward: Callable[[Ints], Ints]) -> Ints:
+def add_walks(
+    builder: Builder,
+    frames: Ints,
+    roots: Ints,
+    onward: Callable[[Ints], Ints],
+    *,
+    by_first_use: bool = False,
+) -> Ints:
     """The stack of each walk through `frames`, which goes from its root `onward` until NONE.
 
-    Rows come in the order of their first use, so most follow their parent and compress well.
     Neighbours that share their outer frames cost little, so pass each thread's walks in order.
+    Rows come level by level. By first use, most follow their parent, which compresses better.
     """
     frames = np.ascontiguousarray(frames)  # or each `take` would copy all of it
     stack = np.full(len(roots), NONE, np.int32)
     active = np.flatnonzero(roots != NONE).astype(np.int32)
     at, parent = roots[active], np.full(len(active), NONE, np.int64)
-    new_keys, makers, count = [np.empty(0, np.int64)], [np.empty(0, np.int32)], 0
+    new_keys, makers = [np.empty(0, np.int64)], [active[:0]]
+    base = count = builder.stacks.count
     while len(active) > _FEW_WALKS:
         keys = parent << 32 | frames.take(at)
         differs = np.append(True, keys[1:] != keys[:-1])
@@ -64,13 +78,16 @@ def add_walks(builder: Builder, frames: Ints, roots: Ints, onward: Callable[[Int
             above = np.compress(going, above).tolist()
     new_keys.append(np.fromiter(made, np.int64))
     makers.append(np.array([walk for _, walk in made.values()], np.int32))
-    order = np.argsort(np.concatenate(makers), kind="stable")
-    keys = np.concatenate(new_keys).take(order)
-    new_row = np.empty(len(order), np.int32)
-    new_row[order] = np.arange(builder.stacks.count, builder.stacks.count + len(order))
-    parent, frame = follow(new_row, keys >> 32), keys.astype(np.int32)
-    builder.stacks.extend(Stacks.of(len(keys), parent=parent, frame=frame))
-    return follow(new_row, stack)
+    parents = np.concatenate([keys >> 32 for keys in new_keys], dtype=np.int32)
+    own_frames = np.concatenate(new_keys, dtype=np.int32)  # the low half
+    if by_first_use:
+        order = np.argsort(np.concatenate(makers), kind="stable")
+        new_row = np.arange(base + len(order), dtype=np.int32)
+        new_row[base:][order] = new_row[base:].copy()
+        parents, own_frames = follow(new_row, parents[order]), own_frames[order]
+        stack[:] = follow(new_row, stack)
+    builder.stacks.extend(Stacks.of(len(parents), parent=parents, frame=own_frames))
+    return stack
 
 
 def groups(keys: Ints) -> dict[int, Ints]:
