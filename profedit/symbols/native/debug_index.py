@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
-from operator import itemgetter
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from threading import Lock
 from typing import Any, BinaryIO, NamedTuple
 
 from profedit.errors import InputError
 from profedit.model import NONE, Library
-from profedit.symbols.native.answers import Answer, Answers, nameless_inline
+from profedit.symbols.native.answers import Answer, Answers, Call, nameless_inline
 from profedit.symbols.native.files import Contents, Context, as_breakpad_id, breakpad_id_of
-from profedit.symbols.native.index_places import places_at
+from profedit.symbols.native.index_places import Index, places_at
 
 _IMPORTING = Lock()
 MAGICS = (
@@ -35,7 +34,8 @@ class DebugObject(NamedTuple):
 
     def look_up(self, library: Library, addresses: Sequence[int], context: Context) -> Answers:
         index = index_of(self.path, self.shown_id, lambda: _objects(self.path)[self.row], context)
-        return look_up(index, addresses, bare_symbols=True) if index else {}
+        found = look_up(index, addresses, bare_symbols=True) if index else ()
+        return {address: Answer(start, NONE, chain) for address, start, chain in found}
 
 
 def _objects(path: Path) -> list[Any]:
@@ -80,7 +80,7 @@ def index_of(
     opened: Callable[[], Any],
     context: Context,
     meanwhile: Callable[[], object] = lambda: None,
-) -> Any | None:
+) -> Index | None:
     """`opened` and `meanwhile` are called only if the cache lacks the index of this `identity`."""
     lost = f"{path}: no inline frames, files or lines"
     try:
@@ -103,27 +103,30 @@ def index_of(
     # Files of one build can hold more or less, which their sizes tell apart.
     key = f"index {SYMCACHE_LATEST_VERSION} {identity} {path.stat().st_size}"
     try:
-        return SymCache.open(str(context.cache.get(key, write)))
+        kept = context.cache.get(key, write)
+        return kept and Index(kept, SymCache.open(str(kept)))
     except (SymbolicError, InputError) as error:
         cause = str(error).partition("\n")[0]
         context.notes.warn("dwarf-unread", f"{lost}, since they cannot be read ({cause})")
         return None
 
 
-def look_up(index: Any, addresses: Sequence[int], *, bare_symbols: bool = False) -> Answers:
+def look_up(
+    index: Index, addresses: Sequence[int], *, bare_symbols: bool = False
+) -> Iterator[tuple[int, int, tuple[Call, ...]]]:
+    """The addresses that it knows, each with its function's start and its chain."""
     addresses = [address for address in addresses if address < 2**32]  # the index keeps 32 bits
-    depths, calls, starts = places_at(index, addresses)
-    answers, end = {}, 0
-    has_nameless = not all(map(itemgetter(0), calls))
-    for address, depth in zip(addresses, depths, strict=True):
-        end += depth
+    for address, chain, start in zip(addresses, *places_at(index, addresses), strict=True):
         # A lone place without a file is the nearest symbol before the address, however far.
-        if depth > 1 or (depth and (bare_symbols or calls[end - 1].file)):
-            chain = calls[end - depth : end][::-1]
-            if has_nameless:
-                chain = tuple(
-                    call._replace(name=call.name or nameless_inline(address, level))
-                    for level, call in enumerate(chain)
-                )
-            answers[address] = Answer(min(starts[end - 1], address), NONE, chain)
-    return answers
+        if len(chain) > 1 or (chain and (bare_symbols or chain[0].file)):
+            for call in chain:
+                if not call.name:
+                    chain = _with_names(chain, address)
+            yield address, start if start < address else address, chain
+
+
+def _with_names(chain: tuple[Call, ...], address: int) -> tuple[Call, ...]:
+    return tuple(
+        call._replace(name=call.name or nameless_inline(address, depth))
+        for depth, call in enumerate(chain)
+    )

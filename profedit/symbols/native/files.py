@@ -12,6 +12,8 @@ from profedit.notes import Notes
 from profedit.symbols.native.answers import Answers
 from profedit.symbols.native.cache import Cache
 
+SAMPLY_SUFFIX = ".syms.json"
+
 
 class Contents(IntEnum):
     """The best symbols that a file holds."""

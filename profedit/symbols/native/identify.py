@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from profedit.errors import InputError, reason
-from profedit.symbols.native import debug_index, samply_symbols
+from profedit.symbols.native import debug_index
 from profedit.symbols.native.elf.file import read_elf
 from profedit.symbols.native.elf.symbols import ElfSymbols
-from profedit.symbols.native.files import SymbolFile
-from profedit.symbols.native.jit.dump_file import DumpFile
+from profedit.symbols.native.files import SAMPLY_SUFFIX, SymbolFile
 from profedit.symbols.native.jit.records import MAGICS as JITDUMP_MAGICS
 from profedit.symbols.native.text_tables import KALLSYMS_START, PERF_MAP_NAME, Kallsyms, PerfMap
 
@@ -27,13 +26,17 @@ def symbol_files(path: Path) -> Sequence[SymbolFile]:
         if head.startswith(debug_index.MAGICS):
             return debug_index.read_objects(path)
         if head[:4] in JITDUMP_MAGICS:
+            from profedit.symbols.native.jit.dump_file import DumpFile
+
             return [DumpFile(path, head)]
         if PERF_MAP_NAME.fullmatch(path.name):
             return [PerfMap(path, path.name)]
         if KALLSYMS_START.match(head):
             return [Kallsyms(path)]
-        if path.name.endswith(samply_symbols.SUFFIX):
-            return samply_symbols.read_libraries(path)
+        if path.name.endswith(SAMPLY_SUFFIX):
+            from profedit.symbols.native.samply_symbols import read_libraries
+
+            return read_libraries(path)
     except OSError as error:
         raise InputError(reason(error), file=str(path)) from error
     return [ElfSymbols.of(elf)] if head.startswith(b"\x7fELF") and (elf := read_elf(path)) else []

@@ -1,104 +1,149 @@
 """Ask an index of `symbolic` what lies at many addresses.
 
-Its C interface is private, but read in bulk it takes a fifth of the time of the public one. So it
-is used where the installed release declares the layout that is known here, and nowhere else.
+Its tables are searched for all addresses at once, which is many times faster than asking its
+interface for each. An index of another version or layout is asked through that interface.
 """
 
 from __future__ import annotations
 
+import mmap
+import struct
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
+from itertools import repeat
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from profedit.model import NONE
 from profedit.model.demangle import demangle
 from profedit.symbols.native.answers import Call
 
-_TEXT = np.dtype([("data", np.uintp), ("len", np.uintp), ("owned", np.bool_)], align=True)
-_PLACE = np.dtype(
-    [
-        *[("sym_addr", np.uint64), ("instr_addr", np.uint64), ("line", np.uint32)],
-        *[("lang", _TEXT), ("symbol", _TEXT), ("full_path", _TEXT)],
-    ],
-    align=True,
-)
-_RESULT = np.dtype([("items", np.uintp), ("len", np.uintp)], align=True)
-_STRUCTS = {
-    "SymbolicStr": (_TEXT, ["char *", "uintptr_t", "_Bool"]),
-    "SymbolicSourceLocation": (_PLACE, ["uint64_t", "uint64_t", "uint32_t", *["SymbolicStr"] * 3]),
-    "SymbolicLookupResult": (_RESULT, ["SymbolicSourceLocation *", "uintptr_t"]),
-}
-"""How each is read here, and the C types of its fields."""
-_FUNCTIONS = {
-    "symbolic_symcache_lookup": "SymbolicLookupResult(*)(SymbolicSymCache *, uint64_t)",
-    "symbolic_lookup_result_free": "void(*)(SymbolicLookupResult *)",
-}
+_HEADER = struct.Struct("=4sI36x5I16x")
+"""The magic and the version, then how many files, functions, places, ranges and bytes of text."""
+_KNOWN = (b"SYMC", 9)
+_FILE_SIZE = 24
+_FUNCTION = np.dtype([(name, "u4") for name in ("name", "folder", "start", "language")])
+_PLACE = np.dtype([("file", "i4"), ("line", "u4"), ("function", "i4"), ("caller", "i4")])
+"""As signed numbers, the references spell "no row" as NONE."""
+
+
+class Index(NamedTuple):
+    path: Path
+    opened: Any
+    """That file as a `symbolic.SymCache`."""
 
 
 class Places(NamedTuple):
-    """The calls at all addresses end to end, each address's innermost first."""
+    """For each address."""
 
-    depths: list[int]
-    """For each address, how many calls it has."""
-    calls: tuple[Call, ...]
+    chains: list[tuple[Call, ...]]
+    """The outermost call first. Empty where the index has nothing."""
     starts: list[int]
-    """For each call, where its function starts."""
+    """Where the outermost function starts, or 0."""
 
 
-def places_at(index: Any, addresses: Sequence[int]) -> Places:
-    is_safe = hasattr(index, "_get_objptr") and has_known_layout()
-    return _in_bulk(index, addresses) if is_safe else _one_by_one(index, addresses)
+class _Tables(NamedTuple):
+    functions: NDArray[np.void]
+    places: NDArray[np.void]
+    """The sites of inlined calls, each after its caller's, and then one row for each range."""
+    ranges: NDArray[np.uint32]
+    """The address at which each begins."""
+    texts: memoryview
 
 
-def has_known_layout() -> bool:
-    """Judged by the declarations that `symbolic` generates from its own C header."""
-    try:
-        from symbolic._lowlevel import ffi, lib
-    except ImportError:
-        return False
-
-    def is_as_declared(name: str, layout: np.dtype[Any], c_types: list[str]) -> bool:
-        known = zip((layout.fields or {}).items(), map(ffi.typeof, c_types), strict=True)
-        declared = [(key, field.offset, field.type) for key, field in ffi.typeof(name).fields or ()]
-        expected = [(key, field[1], c_type) for (key, field), c_type in known]
-        return declared == expected and ffi.sizeof(name) == layout.itemsize
-
-    try:
-        return all(is_as_declared(name, *struct) for name, struct in _STRUCTS.items()) and all(
-            hasattr(lib, name) and ffi.typeof(getattr(lib, name)) == ffi.typeof(signature)
-            for name, signature in _FUNCTIONS.items()
-        )
-    except ffi.error:  # a type is no longer declared
-        return False
+def places_at(index: Index, addresses: Sequence[int]) -> Places:
+    tables = _tables_in(index.path)
+    return _in_bulk(index, tables, addresses) if tables else _one_by_one(index, addresses)
 
 
-def _one_by_one(index: Any, addresses: Sequence[int]) -> Places:
-    results = list(map(index.lookup, addresses))
-    places, name = [place for result in results for place in result], cache(demangle)
-    calls = tuple(Call(name(p.symbol), p.full_path or None, p.line or NONE) for p in places)
-    return Places(list(map(len, results)), calls, [place.sym_addr for place in places])
+def _one_by_one(index: Index, addresses: Sequence[int]) -> Places:
+    results, name = list(map(index.opened.lookup, addresses)), cache(demangle)
+    chains = [
+        tuple(Call(name(p.symbol), p.full_path or None, p.line or NONE) for p in reversed(result))
+        for result in results
+    ]
+    return Places(chains, [result[-1].sym_addr if result else 0 for result in results])
 
 
-def _in_bulk(index: Any, addresses: Sequence[int]) -> Places:
-    from ctypes import string_at
+def _tables_in(path: Path) -> _Tables | None:
+    with path.open("rb") as file:
+        content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    magic, version, *counts = _HEADER.unpack_from(content)
+    parts, end = [], _HEADER.size
+    for count, size in zip(
+        counts, (_FILE_SIZE, _FUNCTION.itemsize, _PLACE.itemsize, 4, 1), strict=True
+    ):
+        start = end + -end % 8
+        parts.append(content[start : (end := start + count * size)])
+    if (magic, version) != _KNOWN or end != len(content):
+        return None
+    _, functions, places, ranges, texts = parts
+    return _Tables(
+        np.frombuffer(functions, _FUNCTION),
+        np.frombuffer(places, _PLACE),
+        np.frombuffer(ranges, np.uint32),
+        texts,
+    )
 
-    from symbolic._lowlevel import ffi, lib
 
-    results = list(map(partial(lib.symbolic_symcache_lookup, index._get_objptr()), addresses))
-    depths, size = [result.len for result in results], _PLACE.itemsize
-    raw = b"".join([ffi.buffer(result.items, result.len * size) for result in results])
-    places = np.frombuffer(raw, _PLACE)
-    # Names lie in the index, so equal ones mostly share a pointer. Paths are made for each place.
-    name_at = cache(lambda at, length: demangle(string_at(at, length).decode(errors="replace")))
-    path_of = cache(lambda text: text.decode(errors="replace") or None)
-    names = map(name_at, *(places["symbol"][part].tolist() for part in ("data", "len")))
-    paths = map(string_at, *(places["full_path"][part].tolist() for part in ("data", "len")))
-    lines = [line or NONE for line in places["line"].tolist()]
-    fields = zip(names, map(path_of, paths), lines, strict=True)
+def _in_bulk(index: Index, tables: _Tables, addresses: Sequence[int]) -> Places:
+    innermost = _innermost(tables, addresses)
+    # Each place on the way out from an address, with that address and the number of steps.
+    steps, owners, rows = [], np.arange(len(addresses)), innermost
+    while not steps or len(rows):
+        owners, rows = owners[rows != NONE], rows[rows != NONE]
+        steps.append(np.stack([rows, owners, np.full(len(rows), len(steps))]))
+        rows = tables.places["caller"][rows]
+    met = np.concatenate(steps, axis=1)
+    used, first = np.unique(met[0], return_index=True)
+    places = tables.places[used]
+
+    functions, function_of = np.unique(places["function"], return_inverse=True)
+    names = [demangle(_text(tables, at)) for at in tables.functions["name"][functions].tolist()]
+    # `symbolic` knows how each system joins the parts of a path, so it is asked once for each file.
+    _, witness, file_of = np.unique(places["file"], return_index=True, return_inverse=True)
+    paths = [
+        index.opened.lookup(addresses[owner])[step].full_path
+        for _, owner, step in met[:, first[witness]].T.tolist()
+    ]
+    fields = zip(
+        np.array(names, object)[function_of].tolist(),
+        np.array(paths, object)[file_of].tolist(),
+        np.where(places["line"], places["line"].astype(np.int64), NONE).tolist(),
+        strict=True,
+    )
     # As `Call._make`, but with no Python code per call.
-    calls: tuple[Call, ...] = tuple(map(partial(tuple.__new__, Call), fields))
-    for result in results:
-        lib.symbolic_lookup_result_free(ffi.addressof(result))
-    return Places(depths, calls, places["sym_addr"].tolist())
+    calls = map(tuple.__new__, repeat(Call), fields)
+
+    chains: list[tuple[Call, ...]] = [()]  # NONE sorts before all rows, and so leads here
+    callers = np.searchsorted(used, places["caller"], "right")
+    for caller, call in zip(callers.tolist(), calls, strict=True):
+        chains.append((*chains[caller], call))
+    starts = np.zeros(len(addresses), np.int64)
+    for rows, owners, _ in steps:
+        starts[owners] = tables.functions["start"][tables.places["function"][rows]]
+    ends = np.searchsorted(used, innermost, "right").tolist()
+    return Places(list(map(chains.__getitem__, ends)), starts.tolist())
+
+
+def _innermost(tables: _Tables, addresses: Sequence[int]) -> NDArray[np.int64]:
+    """The row of each address's place, or NONE before the first range and in a gap."""
+    passed = np.searchsorted(tables.ranges, np.array(addresses, np.uint32), "right")
+    rows = np.where(passed, passed - 1 + len(tables.places) - len(tables.ranges), NONE)
+    is_covered = rows != NONE
+    is_covered[is_covered] = tables.places["function"][rows[is_covered]] != NONE
+    return np.where(is_covered, rows, NONE)
+
+
+def _text(tables: _Tables, at: int) -> str:
+    """It follows its length, which has seven bits to a byte. An empty one has no place."""
+    texts, length, shift = tables.texts, 0, 0
+    while at < len(texts):
+        byte, at = texts[at], at + 1
+        length, shift = length | (byte & 0x7F) << shift, shift + 7
+        if byte < 0x80:
+            break
+    return str(texts[at : at + length], errors="replace")

@@ -15,7 +15,6 @@ from profedit.model.json_shapes import decoded
 from profedit.symbols.native.answers import Answer, Answers, Call, nameless_inline
 from profedit.symbols.native.files import Contents, Context, as_breakpad_id, breakpad_id_of
 
-SUFFIX = ".syms.json"
 _Size = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 _Item = TypeVar("_Item")
 
@@ -56,10 +55,6 @@ class SamplySymbols(NamedTuple):
 
     def look_up(self, library: Library, addresses: Sequence[int], context: Context) -> Answers:
         return {address: self.answers[address] for address in addresses if address in self.answers}
-
-
-def beside(profile: Path) -> Path:
-    return profile.with_suffix(SUFFIX)
 
 
 def read_libraries(path: Path) -> list[SamplySymbols]:

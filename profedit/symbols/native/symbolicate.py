@@ -10,12 +10,11 @@ from profedit.io.web import Web
 from profedit.model import Library, Profile
 from profedit.model.libraries import unnamed_frames
 from profedit.notes import Notes
-from profedit.symbols.native import samply_symbols
 from profedit.symbols.native.answers import Answers, Detail
 from profedit.symbols.native.apk_frames import place_apk_frames
 from profedit.symbols.native.apply import apply_answers, open_addresses
 from profedit.symbols.native.cache import Cache
-from profedit.symbols.native.files import Contents, Context
+from profedit.symbols.native.files import SAMPLY_SUFFIX, Contents, Context
 from profedit.symbols.native.marker_names import follow_functions
 from profedit.symbols.native.rebase import make_relative
 from profedit.symbols.native.repeats import without_repeats
@@ -33,7 +32,7 @@ _LIMITS = {Contents.EXPORTS: " (exported names only)", Contents.SYMBOL_TABLE: " 
 
 def symbolicate(profile: Profile, where: Where, notes: Notes) -> Profile:
     profile, cache = place_text_frames(profile), Cache(notes, where.cache_size)
-    beside = [samply_symbols.beside(path) for path in profile.origin.paths if where.system]
+    beside = [path.with_suffix(SAMPLY_SUFFIX) for path in profile.origin.paths if where.system]
     dumps = [lib.name for lib in profile.libraries if re.fullmatch(r"jit-\d+\.dump", lib.name)]
     beside += [
         path.parent / name for path in profile.origin.paths for name in dumps if where.system

@@ -1,74 +1,71 @@
-"""The private interface of `symbolic` is used only where its layout is the known one."""
+"""An index is searched in bulk only if its layout is known, and answers as `symbolic` does."""
 
-import io
-import sys
-from types import SimpleNamespace
-
-import cffi
 import pytest
+from symbolic.debuginfo import Archive
+from symbolic.symcache import SymCache
 
-from profedit.symbols.native import debug_index, index_places
+from profedit.model import NONE
+from profedit.symbols.native.answers import Call
+from profedit.symbols.native.index_places import Index, places_at
 from support.native import SHOP
 
-HEADER = """
-typedef struct SymbolicSymCache SymbolicSymCache;
-typedef struct { char *data; uintptr_t len; bool owned; } SymbolicStr;
-typedef struct {
-    uint64_t sym_addr; uint64_t instr_addr; uint32_t line;
-    SymbolicStr lang; SymbolicStr symbol; SymbolicStr full_path;
-} SymbolicSourceLocation;
-typedef struct { SymbolicSourceLocation *items; uintptr_t len; } SymbolicLookupResult;
-typedef SymbolicLookupResult (*symbolic_symcache_lookup)(SymbolicSymCache *, uint64_t);
-typedef void (*symbolic_lookup_result_free)(SymbolicLookupResult *);
+ADDRESSES = [*range(0x3000), 2**32 - 1]
+MODULE = "MODULE windows x86_64 0123456789ABCDEF0123456789ABCDEF0 a.pdb\n"
+LONG_NAME = "é" * 9000
+BREAKPAD = f"""{MODULE}FILE 0 C:\\work\\..\\a.c
+FILE 1 /usr/./b.h
+INLINE_ORIGIN 0 middle
+INLINE_ORIGIN 1 _Z5innerv
+FUNC 100 40 0 {LONG_NAME}
+INLINE 0 7 0 0 110 20
+INLINE 1 8 1 1 118 8
+100 10 0 0
+110 30 4000000000 1
+PUBLIC 200 0 bare
 """
-ADDRESSES = range(0x3000)
+SOURCES = {
+    "dwarf": (SHOP / "shop.debug").read_bytes(),
+    "breakpad": BREAKPAD.encode(),
+    "empty": MODULE.encode(),
+}
 
 
-@pytest.fixture(scope="module")
-def index():
-    return debug_index.open_elf(SHOP / "shop.debug").make_symcache()
+def index_of(source, folder):
+    with (path := folder / "index").open("wb") as file:
+        next(Archive.from_bytes(source).iter_objects()).make_symcache().dump_into(file)
+    return Index(path, SymCache.open(str(path)))
 
 
-def pretend_release(monkeypatch, header):
-    """Declarations as cffi loads them for `symbolic`. The functions are null pointers."""
-    declared = cffi.FFI()
-    declared.cdef(header)
-    declared.set_source("release", None)
-    declared.emit_python_code(source := io.StringIO())
-    exec(source.getvalue(), module := {})
-    ffi = module["ffi"]
-    names = [name for name in ffi.list_types()[0] if name.startswith("symbolic_")]
-    lib = SimpleNamespace(**{name: ffi.cast(name, 0) for name in names})
-    monkeypatch.setitem(sys.modules, "symbolic._lowlevel", SimpleNamespace(ffi=ffi, lib=lib))
+def altered(index, change):
+    """It is still asked through the original."""
+    (path := index.path.with_name("altered")).write_bytes(change(index.path.read_bytes()))
+    return index._replace(path=path)
 
 
-def test_the_installed_release_is_read_in_bulk(index, monkeypatch):
-    monkeypatch.delattr(type(index), "lookup")
-    assert max(index_places.places_at(index, ADDRESSES).depths) >= 3
+def of_next_version(content):
+    return content[:4] + bytes([content[4] + 1]) + content[5:80] + bytes(len(content) - 80)
 
 
-def test_the_unchanged_header_is_known(monkeypatch):
-    pretend_release(monkeypatch, HEADER)
-    assert index_places.has_known_layout()
+def with_wider_rows(content):
+    return content[:80] + bytes(len(content))
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("lang; SymbolicStr symbol", "symbol; SymbolicStr lang"),
-        ("uint32_t line;", "uint32_t line; uint32_t column;"),
-        ("uint32_t line", "uint64_t line"),
-        ("full_path;", "full_path; SymbolicStr revision;"),
-        ("char *data; uintptr_t len", "uintptr_t len; char *data"),
-        ("char *data", "uint16_t *data"),
-        ("*items", "**items"),
-        ("SymbolicStr", "SymbolicText"),
-        ("*, uint64_t)", "*, uint64_t, bool)"),
-        ("result_free", "result_drop"),
-    ],
-)
-def test_another_layout_is_asked_through_the_public_interface(index, monkeypatch, old, new):
-    expected = index_places.places_at(index, ADDRESSES)
-    pretend_release(monkeypatch, HEADER.replace(old, new))
-    assert not index_places.has_known_layout()
-    assert index_places.places_at(index, ADDRESSES) == expected
+@pytest.mark.parametrize("change", [of_next_version, with_wider_rows])
+@pytest.mark.parametrize("source", SOURCES)
+def test_another_layout_is_asked_one_by_one_with_the_same_answers(source, change, tmp_path):
+    index = index_of(SOURCES[source], tmp_path)
+    assert places_at(altered(index, change), ADDRESSES) == places_at(index, ADDRESSES)
+
+
+def test_the_installed_release_is_asked_only_once_for_each_file(tmp_path):
+    index, asked = index_of(SOURCES["breakpad"], tmp_path), []
+    look_up = index.opened.lookup
+    index.opened.lookup = lambda address: asked.append(address) or look_up(address)
+    chains, starts = places_at(index, ADDRESSES)
+    assert len(asked) == len(["a.c", "b.h", None])
+    assert [call.name for call in chains[0x118]] == [LONG_NAME, "middle", "inner()"]
+    assert (chains[0xFF], chains[0x201], starts[0x118]) == ((), (Call("bare", None, NONE),), 0x100)
+
+
+def test_no_addresses_have_no_places(tmp_path):
+    assert places_at(index_of(SOURCES["dwarf"], tmp_path), []) == ([], [])

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from profedit.errors import InputError
-from profedit.symbols.native.elf.file import ElfFile, Section, read_elf
+from profedit.symbols.native.elf.file import ElfFile, read_elf
+from profedit.symbols.native.elf.headers import Section
 
 _REF_ADDR, _STRP, _IMPLICIT_CONST = 0x10, 0x0E, 0x21
 _SHARED_FORMS = {0x1F20: _REF_ADDR, 0x1C: _REF_ADDR, 0x1F21: _STRP, 0x1D: _STRP}

@@ -1,14 +1,12 @@
-"""The headers of an ELF file: which build it is, how it is laid out and what it holds."""
+"""An ELF file: which build it is, how it is laid out and what it holds."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,11 +14,14 @@ from profedit.errors import InputError, reason
 from profedit.limits import Unpacking, check_unpacking
 from profedit.model import Library
 from profedit.model.libraries import breakpad_id
+from profedit.symbols.native.elf.headers import Headers, Section, text_at
 from profedit.symbols.native.files import Contents, build_id_of
 
 _SMALLEST_HEADER = 52
 _LINKED = (b"\2\0", b"\3\0", b"\0\2", b"\0\3")  # ET_EXEC and ET_DYN, in either byte order
 _EXECUTABLE = 1  # PF_X
+_LOAD, _NOTE, _UNWIND_INDEX = 1, 4, 0x6474E550  # the last is PT_GNU_EH_FRAME
+_MACHINES = {3: "EM_386", 40: "EM_ARM", 62: "EM_X86_64", 183: "EM_AARCH64"}
 _COMPRESSED, _ZSTD = 0x800, 2
 _RECORDED_ID_BYTES = 20  # perf cuts longer ids to this, and simpleperf pads shorter ones
 
@@ -33,27 +34,13 @@ class Segment(NamedTuple):
     executable: bool
 
 
-class Extent(NamedTuple):
-    offset: int
-    size: int
-
-
-class Section(NamedTuple):
-    offset: int
-    size: int
-    address: int
-    flags: int
-    entry_size: int
-    header: int
-    """The offset of its entry in the table of sections."""
-
-
 @dataclass(frozen=True, eq=False)
 class ElfFile:
     path: Path
     bits: int
     little_endian: bool
     machine: str
+    """Empty for one whose code we know nothing about."""
     build_id: bytes
     breakpad_id: str
     """Empty if the file has neither a build id nor code."""
@@ -145,124 +132,58 @@ def read_elf(path: Path, *, linked_only: bool = True) -> ElfFile | None:
         raise InputError(reason(error), file=str(path)) from error
 
 
-def _damaged(path: Path, detail: str = "") -> InputError:
-    problem = "the ELF file is cut off or damaged"
-    return InputError(f"{problem} ({detail})" if detail else problem, file=str(path))
-
-
-@contextmanager
-def _asking_elftools(path: Path) -> Iterator[None]:
-    """It seeks to offsets and decodes names unchecked, so not all its errors are its own."""
-    from elftools.common.exceptions import ELFError
-    from elftools.construct import ConstructError
-
-    try:
-        yield
-    except (ELFError, ConstructError, ValueError, LookupError, OverflowError) as error:
-        raise _damaged(path) from error
-
-
 def _parse(path: Path, stream: BinaryIO, needs_segments: bool) -> ElfFile:
-    from elftools.elf.elffile import ELFFile
-    from elftools.elf.notes import iter_notes
-
-    with _asking_elftools(path):
-        elf = ELFFile(stream)
-        segment_count, section_count = elf.num_segments(), elf.num_sections()
-        titles_row = elf.get_shstrndx() if section_count else 0
-    file_size = os.fstat(stream.fileno()).st_size
-
-    def extent(offset: int, size: int) -> Extent:
-        if offset + size > file_size:
-            raise _damaged(path, f"a part ends at byte {offset + size:,} of {file_size:,}")
-        return Extent(offset, size)
-
-    def read(offset: int, size: int) -> bytes:
-        stream.seek(extent(offset, size).offset)
-        return stream.read(size)
-
-    # Bare headers: the section objects of pyelftools parse whole hash tables when they are made.
-    def headers(layout: Any, offset: int, size: int, count: int) -> list[Any]:
-        if count and size < layout.sizeof():
-            raise _damaged(path, f"its headers are {size} bytes long")
-        return [layout.parse(read(offset + row * size, size)) for row in range(count)]
-
-    programs = headers(elf.structs.Elf_Phdr, elf["e_phoff"], elf["e_phentsize"], segment_count)
-    sections = headers(elf.structs.Elf_Shdr, elf["e_shoff"], elf["e_shentsize"], section_count)
+    headers = Headers(path, stream)
+    programs = headers.programs()
     segments = tuple(
-        Segment(p.p_offset, p.p_filesz, p.p_vaddr, p.p_memsz, bool(p.p_flags & _EXECUTABLE))
+        Segment(
+            p["offset"], p["file_size"], p["address"], p["size"], bool(p["flags"] & _EXECUTABLE)
+        )
         for p in programs
-        if p.p_type == "PT_LOAD"
+        if p["type"] == _LOAD
     )
     if needs_segments and not segments:
-        raise _damaged(path, "it has no segment to load")
-    stored = {}
-    if sections:
-        if titles_row >= len(sections):
-            raise _damaged(path, "its sections have no names")
-        titles = sections[titles_row]
-        names = read(titles.sh_offset, titles.sh_size)
-        stored = {
-            text_at(names, s.sh_name): Section(
-                *extent(s.sh_offset, s.sh_size), s.sh_addr, s.sh_flags, s.sh_entsize,
-                elf["e_shoff"] + row * elf["e_shentsize"],
-            )
-            for row, s in enumerate(sections)
-            if s.sh_type not in ("SHT_NOBITS", "SHT_NULL")
-        }  # fmt: skip
+        raise headers.damaged("it has no segment to load")
+    stored = headers.stored_sections()
 
     def unpacked_size(name: str, section: Section) -> int:
         if section.flags & _COMPRESSED:
-            header = read(section.offset, elf.structs.Elf_Chdr.sizeof())
-            return int(elf.structs.Elf_Chdr.parse(header).ch_size)
-        is_packed = name.startswith(".zdebug") and read(section.offset, 4) == b"ZLIB"
-        return int.from_bytes(read(section.offset + 4, 8), "big") if is_packed else 0
+            return headers.unpacked_size(section)
+        is_packed = name.startswith(".zdebug") and headers.read(section.offset, 4) == b"ZLIB"
+        return int.from_bytes(headers.read(section.offset + 4, 8), "big") if is_packed else 0
 
     # `symbolic` unpacks DWARF itself, and sets aside as much memory as the sections claim.
-    check_unpacking(file_size, sum(unpacked_size(*item) for item in stored.items()), str(path))
+    claimed = sum(unpacked_size(*item) for item in stored.items())
+    check_unpacking(headers.file_size, claimed, str(path))
 
-    notes = [Extent(p.p_offset, p.p_filesz) for p in programs if p.p_type == "PT_NOTE"]
+    notes = [(p["offset"], p["file_size"]) for p in programs if p["type"] == _NOTE]
     if note := stored.get(".note.gnu.build-id"):
-        notes = [Extent(note.offset, note.size)]
-    with _asking_elftools(path):
-        found = next(filter(_is_build_id, (n for at in notes for n in iter_notes(elf, *at))), None)
-    identity = build_id = bytes.fromhex(found["n_desc"]) if found else b""
+        notes = [(note.offset, note.size)]
+    identity = build_id = next((found for at in notes for found in headers.build_ids(*at)), b"")
     if not build_id and (text := stored.get(".text")):
-        identity = _fold_code(read(text.offset, min(text.size, 4096)))
+        identity = _fold_code(headers.read(text.offset, min(text.size, 4096)))
 
     contents = Contents.EXPORTS if ".dynsym" in stored else Contents.NOTHING
     if stored.keys() & {".symtab", ".gnu_debugdata"}:
         contents = Contents.SYMBOL_TABLE
     if stored.keys() & {".debug_info", ".zdebug_info"}:
         contents = Contents.LINES
+    indexes = (p for p in programs if p["type"] == _UNWIND_INDEX)
     return ElfFile(
         path=path,
-        bits=elf.elfclass,
-        little_endian=elf.little_endian,
-        machine=elf["e_machine"],
+        bits=headers.bits,
+        little_endian=headers.little_endian,
+        machine=_MACHINES.get(headers.main["machine"], ""),
         build_id=build_id,
-        breakpad_id=breakpad_id(identity, elf.little_endian) if identity else "",
+        breakpad_id=breakpad_id(identity, headers.little_endian) if identity else "",
         segments=segments,
         sections=stored,
         contents=contents,
-        entry=elf["e_entry"],
+        entry=headers.main["entry"],
         unwind_index=next(
-            (
-                range(p.p_vaddr, p.p_vaddr + p.p_filesz)
-                for p in programs
-                if p.p_type == "PT_GNU_EH_FRAME"
-            ),
-            range(0),
+            (range(p["address"], p["address"] + p["file_size"]) for p in indexes), range(0)
         ),
     )
-
-
-def text_at(strings: bytes, offset: int) -> str:
-    return strings[offset : strings.find(b"\0", offset)].decode(errors="replace")
-
-
-def _is_build_id(note: Any) -> bool:
-    return bool(note["n_type"] == "NT_GNU_BUILD_ID" and note["n_name"] == "GNU")
 
 
 def _fold_code(code: bytes) -> bytes:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any, BinaryIO, Self
 
@@ -16,10 +17,12 @@ from profedit.model.demangle import demangle
 from profedit.symbols.native import debug_index
 from profedit.symbols.native.answers import Answer, Answers, Call
 from profedit.symbols.native.elf import dwz
-from profedit.symbols.native.elf.file import ElfFile, read_elf, text_at
+from profedit.symbols.native.elf.file import ElfFile, read_elf
+from profedit.symbols.native.elf.headers import text_at
 from profedit.symbols.native.elf.plt import SECTIONS, named_stubs
 from profedit.symbols.native.elf.split.calls import from_split_units
 from profedit.symbols.native.files import Contents, Context
+from profedit.symbols.native.index_places import Index
 
 _FIELDS = {
     32: "name:u4 value:u4 size:u4 info:u1 other:u1 section:u2",
@@ -48,16 +51,19 @@ def _look_up(
     if (answers := from_tables()) is None:
         context.notes.warn("unusable-symbol-file", f"{file.path}: its symbols are damaged")
         return {}
-    from_dwarf = _from_dwarf(file, index, addresses) if index else {}
-    from_dwarf |= from_split_units(file, library.path, addresses, context)
-    for address, found in from_dwarf.items():
+    split = from_split_units(file, library.path, addresses, context)
+    rest = [address for address in addresses if address not in split] if split else addresses
+    for address, start, chain in itertools.chain(
+        _from_dwarf(file, index, rest) if index else (),
+        ((address, answer.start, answer.chain) for address, answer in split.items()),
+    ):
+        size = NONE
         # DWARF has no sizes here, and may lack the scope or the arguments of a name.
         if symbol := answers.get(address):
-            chain, name = found.chain, symbol.chain[0].name
-            if chain[0].name != name:
-                chain = (Call(name, chain[0].file, chain[0].line), *chain[1:])
-            found = Answer(symbol.start, symbol.size, chain)
-        answers[address] = found
+            start, size, (named,) = symbol
+            if chain[0].name != named.name:
+                chain = (Call(named.name, chain[0].file, chain[0].line), *chain[1:])
+        answers[address] = tuple.__new__(Answer, (start, size, chain))  # in half the time
     return answers
 
 
@@ -96,14 +102,21 @@ def _from_symbol_table(file: ElfFile, addresses: Sequence[int]) -> Answers:
     ends = values + np.maximum(table["size"].astype(np.uint64), 1)
     reach, ends = np.maximum.accumulate(ends).tolist(), ends.tolist()
 
+    def name(row: int) -> str:
+        return text_at(strings, offsets[row]).partition("@")[0]
+
+    def plainness(row: int) -> tuple[bool, int, int, str]:
+        """Sorts the names of one function so that `malloc` comes before `__libc_malloc`."""
+        text = name(row)
+        return infos[row] >> 4 == _LOCAL, len(text) - len(text.lstrip("_")), len(text), text
+
     @cache
     def answer(row: int) -> Answer:
-        aliases, first = [], row
-        while first >= 0 and (starts[first], sizes[first]) == (starts[row], sizes[row]):
-            name = text_at(strings, offsets[first]).partition("@")[0]
-            aliases.append(_plainness(name, infos[first] >> 4 == _LOCAL))
+        first = row
+        while first and starts[first - 1] == starts[row] and sizes[first - 1] == sizes[row]:
             first -= 1
-        return Answer(starts[row], sizes[row] or NONE, (Call(demangle(min(aliases)[-1])),))
+        chosen = row if first == row else min(range(first, row + 1), key=plainness)
+        return Answer(starts[row], sizes[row] or NONE, (Call(demangle(name(chosen))),))
 
     answers = {}
     for address, row in zip(addresses, nearest.tolist(), strict=True):
@@ -112,11 +125,6 @@ def _from_symbol_table(file: ElfFile, addresses: Sequence[int]) -> Answers:
                 row -= 1
             answers[address] = answer(row)
     return answers
-
-
-def _plainness(name: str, local: bool) -> tuple[bool, int, int, str]:
-    """Sorts the names of one function so that `malloc` comes before `__libc_malloc`."""
-    return local, len(name) - len(name.lstrip("_")), len(name), name
 
 
 def _mini_debug_info(file: ElfFile, context: Context) -> ElfFile | None:
@@ -160,7 +168,7 @@ def _from_stubs(file: ElfFile, addresses: Sequence[int]) -> Answers:
     return answers
 
 
-def _dwarf_index(file: ElfFile, context: Context, meanwhile: Callable[[], object]) -> Any | None:
+def _dwarf_index(file: ElfFile, context: Context, meanwhile: Callable[[], object]) -> Index | None:
     link = dwz.link_of(file)
     path = context.supplement(file.path, *link) if link else None
     shared = read_elf(path, linked_only=False) if path else None
@@ -176,9 +184,12 @@ def _dwarf_index(file: ElfFile, context: Context, meanwhile: Callable[[], object
     return debug_index.index_of(file.path, f"{identity} {bool(shared)}", opened, context, meanwhile)
 
 
-def _from_dwarf(file: ElfFile, index: Any, addresses: Sequence[int]) -> Answers:
+def _from_dwarf(
+    file: ElfFile, index: Index, addresses: Sequence[int]
+) -> Iterable[tuple[int, int, tuple[Call, ...]]]:
     if file.machine != "EM_ARM":
         return debug_index.look_up(index, addresses)
     # The index has a Thumb function's symbol at the odd address, where it hides the line.
-    found = debug_index.look_up(index, [address & ~1 for address in addresses])
-    return {address: found[address & ~1] for address in addresses if address & ~1 in found}
+    even = debug_index.look_up(index, [address & ~1 for address in addresses])
+    found = {address: (start, chain) for address, start, chain in even}
+    return [(address, *found[address & ~1]) for address in addresses if address & ~1 in found]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from profedit.symbols.native.elf.file import text_at
+from profedit.symbols.native.elf.headers import text_at
 from profedit.symbols.native.unwind.reading import Reader, UnusableTable
 
 Sections = Callable[[str], bytes]
