@@ -3,23 +3,36 @@
 from __future__ import annotations
 
 import json
+import math
 import random
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
+_JFR_MILLISECONDS = 2000
 
-def jfr(file: Path, size: float) -> None:
-    """One real chunk, repeated. Java compiles the program as it starts, which varies the stacks."""
-    if not (chunk := file.with_name("chunk.jfr")).exists():
+
+def _jfr_chunk(folder: Path, milliseconds: int) -> bytes:
+    """A real one. Java compiles the program as it starts, which varies the stacks."""
+    if not (chunk := folder / f"{milliseconds}.jfr").exists():
         dense = "jdk.ExecutionSample#period=1ms,jdk.ObjectAllocationInNewTLAB#enabled=true"
         option = f"-XX:StartFlightRecording=filename={chunk},settings=profile,{dense}"
         program = Path(__file__).parents[1] / "fixtures/producers/Work.java"
-        command = ["java", option, "-Dmillis=2000", "-Dfile.encoding=UTF-8", str(program)]
+        command = ["java", option, f"-Dmillis={milliseconds}", "-Dfile.encoding=UTF-8", str(program)]
         subprocess.run(command, check=True, capture_output=True)
-    content = chunk.read_bytes()
+    return chunk.read_bytes()
+
+
+def jfr(file: Path, size: float) -> None:
+    """One chunk, repeated up to about so many bytes."""
+    content = _jfr_chunk(file.parent, _JFR_MILLISECONDS)
     with file.open("wb") as out:
         out.writelines([content] * max(1, round(size / len(content))))
+
+
+def _jfr(file: Path, scale: float) -> None:
+    content = _jfr_chunk(file.parent, int(_JFR_MILLISECONDS * min(1, scale)))
+    file.write_bytes(content * math.ceil(scale))
 
 
 def _stacks(scale: float) -> list[list[int]]:
@@ -65,7 +78,7 @@ def _as_json(make: Callable[[float], object]) -> Callable[[Path, float], object]
 
 
 WRITERS: dict[str, Callable[[Path, float], object]] = {
-    "jfr": lambda file, scale: jfr(file, 2e6 * scale),
+    "jfr": _jfr,
     "heapprofile": _as_json(_heapprofile),
     "safari": _as_json(_safari),
     "stackprof": _as_json(_stackprof),
