@@ -8,6 +8,8 @@ import random
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from random_stacks import random_stacks
+
 _FUNCTIONS, _CALLERS, _LINES, _SAMPLES, _DEPTH = 2_000, 3, 40, 10_000, 12
 
 
@@ -34,9 +36,7 @@ def callgrind(file: Path, scale: float) -> None:
 
 
 def _stacks(scale: float) -> Iterator[list[int]]:
-    pick = random.Random(1).randrange
-    for _ in range(int(_SAMPLES * scale)):
-        leaf = pick(int(_FUNCTIONS * scale))
+    for (leaf,) in random_stacks(int(_SAMPLES * scale), int(_FUNCTIONS * scale), 1):
         yield [leaf >> shift for shift in reversed(range(_DEPTH))]
 
 
@@ -66,6 +66,7 @@ def mojo(file: Path, scale: float) -> None:
                     out.write(b"\x0b%bf%d\0\3%b\1%b\2\2\0\0" % (key(n + 2), n, key(n), key(n + 2)))
                 out.write(b"\5" + key(n))
             out.write(b"\x09\x20")
+        out.write(b"\1duration\0" + b"1\0")
 
 
 WRITERS: dict[str, Callable[[Path, float], None]] = {

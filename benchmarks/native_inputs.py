@@ -9,13 +9,15 @@ from array import array
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from random_stacks import random_stacks
+
 _APP = b"/bin/app"
 _MAP = "MAPPED_LIBRARIES:\n00400000-08000000 r-xp 00000000 08:01 7 /bin/app\n"
 
 
 def _chains(scale: float) -> Iterator[list[int]]:
-    chance, addresses = random.Random(1), range(0x400001, 0x400001 + int(40_000 * scale), 4)
-    return (chance.choices(addresses, k=12) for _ in range(int(20_000 * scale)))
+    stacks = random_stacks(int(20_000 * scale), int(10_000 * scale), 12)
+    return ([0x400001 + 4 * n for n in stack] for stack in stacks)
 
 
 def _listed(chain: list[int]) -> str:

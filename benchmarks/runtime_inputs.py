@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import math
-import random
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
+
+from random_stacks import random_stacks
 
 _JFR_MILLISECONDS = 2000
 
@@ -18,7 +19,13 @@ def _jfr_chunk(folder: Path, milliseconds: int) -> bytes:
         dense = "jdk.ExecutionSample#period=1ms,jdk.ObjectAllocationInNewTLAB#enabled=true"
         option = f"-XX:StartFlightRecording=filename={chunk},settings=profile,{dense}"
         program = Path(__file__).parents[1] / "fixtures/producers/Work.java"
-        command = ["java", option, f"-Dmillis={milliseconds}", "-Dfile.encoding=UTF-8", str(program)]
+        command = [
+            "java",
+            option,
+            f"-Dmillis={milliseconds}",
+            "-Dfile.encoding=UTF-8",
+            str(program),
+        ]
         subprocess.run(command, check=True, capture_output=True)
     return chunk.read_bytes()
 
@@ -36,8 +43,7 @@ def _jfr(file: Path, scale: float) -> None:
 
 
 def _stacks(scale: float) -> list[list[int]]:
-    chance = random.Random(1)
-    return [chance.choices(range(int(2000 * scale)), k=10) for _ in range(int(1500 * scale))]
+    return list(random_stacks(int(1500 * scale), int(2000 * scale), 10))
 
 
 def _heapprofile(scale: float) -> object:

@@ -37,7 +37,7 @@ SMALL_SCALES = dict.fromkeys(PATHS, 1.0) | {
 """So that each small input takes about 0.2 to 0.4 s. Times THREADS, each is a whole number."""
 THREADS, FUNCTIONS, STACKS, SAMPLES = 8, 2_000, 30_000, 30_000
 """Of a generated profile at scale 1."""
-DEPTH, SAMPLES_PER_MARKER = 20, 10
+DEPTH, THREADS_AT_ONCE, SAMPLES_PER_MARKER = 20, 4, 10
 GENERATED = {
     **runtime_inputs.WRITERS,
     **call_graph_inputs.WRITERS,
@@ -69,12 +69,14 @@ def generate(scale: float, sample_scale: float = 1) -> Profile:
     return builder.finish(threads, name="Generated")
 
 
-def with_markers(profile: Profile) -> Profile:
+def as_recorded(profile: Profile) -> Profile:
+    """With markers, and with equally many threads running at once at every size."""
     builder = Builder(profile)
 
-    def marked(thread: Thread) -> Thread:
+    def marked(row: int, thread: Thread) -> Thread:
         assert thread.samples.time is not None
-        count = len(start := thread.samples.time[::SAMPLES_PER_MARKER])
+        time = thread.samples.time + row // THREADS_AT_ONCE * len(thread.samples)
+        count = len(start := time[::SAMPLES_PER_MARKER])
         markers = Markers.of(
             count,
             name=builder.strings([f"task_{n % 50}" for n in range(count)]),
@@ -84,9 +86,9 @@ def with_markers(profile: Profile) -> Profile:
             category=np.full(count, builder.category("Other")),
             payload=[{"type": "Text", "name": f"job {thread.tid}.{n}"} for n in range(count)],
         )
-        return thread.replace(markers=markers)
+        return thread.replace(samples=thread.samples.replace(time=time), markers=markers)
 
-    return builder.finish(list(map(marked, profile.threads)))
+    return builder.finish([marked(row, thread) for row, thread in enumerate(profile.threads)])
 
 
 def write_input(file: Path, path: str, scale: float) -> None:
@@ -94,7 +96,7 @@ def write_input(file: Path, path: str, scale: float) -> None:
     if action == "read" and format in GENERATED:
         GENERATED[format](file, scale)
         return
-    profile = with_markers(generate(scale, min(1, THREADS * scale)))
+    profile = as_recorded(generate(scale, min(1, THREADS * scale)))
     if action == "read":
         profedit.save(profile, file, format=format, notes=profedit.Notes())
     else:

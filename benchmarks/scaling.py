@@ -33,6 +33,8 @@ from profedit.pipeline.ownership import take_over_process
 
 GROWTH, MOST_GROWTH = 10, 12
 TINY_SCALE = 0.01
+SMALL_NICENESS = 6
+"""It leaves the small input a fifth of the core, which is enough for two or three runs."""
 MOST_CORES = 2
 """More paths at once would compete for memory."""
 Result = TypeVar("Result")
@@ -53,13 +55,14 @@ def cost_so_far() -> Cost:
     )
 
 
-def measure(path: str, file: Path) -> Cost:
+def measure(path: str, file: Path, niceness: int) -> Cost:
     """A run on a tiny input pays for starting and importing, which would flatter the ratios."""
     take_over_process()  # as the command does; in a guest, Python's collector adds its own growth
     with tempfile.TemporaryDirectory() as scratch:
         prepared(path, file.with_name("tiny"), Path(scratch))()
         idle = cost_so_far()
         step = prepared(path, file, Path(scratch))
+        os.nice(niceness)
         before = cost_so_far()
         step()
         after = cost_so_far()
@@ -87,10 +90,10 @@ def write_inputs(folder: Path, path: str) -> None:
 def side_by_side(path: str, folder: Path, core: int) -> tuple[Cost, Cost]:
     """The mean cost of the small input, and the cost of the large one."""
     with ThreadPoolExecutor(1) as beside:
-        large = beside.submit(in_new_process, core, measure, path, folder / "large")
+        large = beside.submit(in_new_process, core, measure, path, folder / "large", 0)
         smalls: list[Cost] = []
         while not (smalls and large.done()):
-            smalls.append(in_new_process(core, measure, path, folder / "small"))
+            smalls.append(in_new_process(core, measure, path, folder / "small", SMALL_NICENESS))
     return Cost(*np.mean(smalls, axis=0)), large.result()
 
 

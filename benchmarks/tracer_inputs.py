@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import random
 import struct
 from collections.abc import Callable
 from pathlib import Path
+
+from random_stacks import random_stacks
 
 DEPTH = 10
 
@@ -38,8 +39,8 @@ def _text(
     head: str, record: Callable[[int, list[int]], str], tail: str = ""
 ) -> Callable[[Path, float], object]:
     def write(file: Path, scale: float) -> None:
-        chance, functions = random.Random(1), range(int(2000 * scale))
-        records = (record(n, chance.choices(functions, k=DEPTH)) for n in range(int(1500 * scale)))
+        stacks = random_stacks(int(1500 * scale), int(2000 * scale), DEPTH)
+        records = (record(number, stack) for number, stack in enumerate(stacks))
         file.write_text(head + "".join(records) + tail)
 
     return write

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from array import array
+from collections.abc import Iterable
+
 import numpy as np
 
 from profedit.model import Builder
@@ -26,3 +29,12 @@ def inline_depths(is_inlined: Mask) -> Ints:
 def add_runs(builder: Builder, frames: Ints, lengths: Ints) -> Ints:
     """The stack of each run."""
     return add_chains(builder, frames[::-1], len(frames) - np.cumsum(lengths), lengths)
+
+
+def add_stacks(builder: Builder, stacks: Iterable[Iterable[int]]) -> Ints:
+    """As `builder.stack` for each, without its table of all rows, which slows as it grows."""
+    frames, ends = array("i"), [0]
+    for stack in stacks:
+        frames.extend(stack)
+        ends.append(len(frames))
+    return add_runs(builder, np.asarray(frames), np.diff(ends))

@@ -45,9 +45,13 @@ class TreeWriter:
     def tree(self, samples: Samples) -> Tree:
         """Ids go on from the last tree's, since the Firefox Profiler mixes up equal ones."""
         leaves = follow(self._first, samples.stack)
-        sampled = np.zeros(len(self._parent), np.bool_)
-        sampled[leaves[leaves != NONE]] = True
-        rows = np.flatnonzero(forest.with_ancestors(self._parent, sampled))
+        # It climbs from its own leaves, since a pass over all stacks for each thread is quadratic.
+        reached, above = {NONE}, self._parent.data
+        for row in np.unique(leaves).tolist():
+            while row not in reached:
+                reached.add(row)
+                row = above[row]
+        rows = np.sort(np.fromiter(reached, np.int64))[1:]
         root = self._next_id
         self._next_id += 1 + len(rows)
 

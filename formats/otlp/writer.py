@@ -16,7 +16,7 @@ from profedit.formats.otlp import schema
 from profedit.formats.pprof.locations import Locations
 from profedit.formats.pprof.schema import UNLABELLED_THREAD, ProfileMessage
 from profedit.formats.pprof.writer import lost_ids, whole_values
-from profedit.model import Label, Profile, Thread
+from profedit.model import NONE, Label, Profile, Thread
 from profedit.model.labels import labels_of
 from profedit.model.profile import Json
 from profedit.notes import Notes
@@ -45,6 +45,10 @@ class _Writer:
         self._strings: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
         self._attributes: dict[_Attribute, int] = defaultdict(count(1).__next__)
         self._stacks: dict[tuple[int, ...], int] = defaultdict(count(1).__next__, {(): 0})
+        # For all threads at once, since each request passes over all of the profile's stacks.
+        used = np.unique(np.concatenate([[NONE], *(t.samples.stack for t in profile.threads)]))
+        self._stack_index = np.zeros(len(profile.stacks) + 1, np.int64)
+        self._stack_index[used] = [self._stacks[tuple(ids)] for ids in self._locations.ids(used)]
         times = [t.samples.time for t in profile.threads if t.samples.time is not None]
         self._first = min((float(time.min(initial=0)) for time in times), default=0)
         last = max((float(time.max(initial=0)) for time in times), default=0)
@@ -94,11 +98,10 @@ class _Writer:
         shared += [] if thread.tid is None else [Label(schema.TID, _id(str(thread.tid)))]
         labels = labels_of(self._profile, thread.samples)
         indices = {own: self._indices([*own, *shared]) for own in dict.fromkeys(labels)}
-        distinct, which = np.unique(thread.samples.stack, return_inverse=True)
-        stacks = [self._stacks[tuple(ids)] for ids in self._locations.ids(distinct)]
+        stacks = self._stack_index[thread.samples.stack].tolist()
         groups = defaultdict(list)
-        for row, (stack, own) in enumerate(zip(which.tolist(), labels, strict=True)):
-            groups[stacks[stack], indices[own]].append(row)
+        for row, (stack, own) in enumerate(zip(stacks, labels, strict=True)):
+            groups[stack, indices[own]].append(row)
         return groups
 
     def _type(self, name: str, unit: str) -> Json:
