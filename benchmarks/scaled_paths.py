@@ -22,19 +22,19 @@ from profedit.model.tables import Stacks
 
 PATHS = (*(f"read-{name}" for name in READABLE), "edit", *(f"write-{name}" for name in WRITABLE))
 _PATHS_BY_SCALE = {
-    0.5: "read-jemalloc read-dhat read-perfetto write-svg",
-    2: "read-probe read-gperftools read-heaptrack read-speedscope read-chrome read-cpuprofile "
-    "read-pprof write-simpleperf write-callgrind write-pprof write-folded",
+    0.5: "read-jemalloc read-perfetto",
+    2: "read-jfr read-probe read-gperftools read-heaptrack read-speedscope read-chrome read-cpuprofile "
+    "read-pprof write-simpleperf write-pprof write-folded",
     3: "read-pyinstrument read-heapprofile read-xctrace read-folded write-gecko write-chrome "
     "write-html",
-    4: "read-perf-data read-austin read-sample read-dtrace read-bpftrace write-cpuprofile",
-    6: "read-art read-gecko read-safari write-speedscope",
-    12: "read-jslb read-processed read-stackprof edit write-jslb write-processed",
+    4: "read-art read-perf-data read-austin read-sample read-dtrace read-bpftrace write-cpuprofile",
+    6: "read-gecko read-safari write-speedscope",
+    12: "read-jslb read-processed read-stackprof edit write-jslb write-processed write-svg",
 }
 SMALL_SCALES = dict.fromkeys(PATHS, 1.0) | {
     path: scale for scale, paths in _PATHS_BY_SCALE.items() for path in paths.split()
 }
-"""So that each small input takes about 0.2 to 0.4 s. Times THREADS, each is a whole number."""
+"""So that each small input takes about 0.1 to 0.5 s. Times THREADS, each is a whole number."""
 THREADS, FUNCTIONS, STACKS, SAMPLES = 8, 2_000, 30_000, 30_000
 """Of a generated profile at scale 1."""
 DEPTH, THREADS_AT_ONCE, SAMPLES_PER_MARKER = 20, 4, 10

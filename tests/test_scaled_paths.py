@@ -1,12 +1,11 @@
 """benchmarks/scaling.py has an input for every reader and writer. Nothing here is timed."""
 
-import shutil
 from importlib import import_module
 
 import pytest
 
 from profedit.formats import READABLE, WRITABLE
-from support import ROOT, missing
+from support import ROOT, program
 
 TINY = 0.01
 
@@ -27,8 +26,8 @@ def test_only_paths_have_sizes(paths):
 
 @pytest.mark.parametrize("name", READABLE)
 def test_a_generated_input_is_read_to_samples(paths, name, tmp_path):
-    if name == "jfr" and not shutil.which("java"):
-        missing("java on PATH")
+    if name == "jfr":
+        program("java")
     paths.write_input(file := tmp_path / "input", f"read-{name}", TINY)
     profile = paths.prepared(f"read-{name}", file, tmp_path)()
     assert any(len(thread.samples) for thread in profile.threads)

@@ -41,9 +41,7 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
     own_links = np.column_stack([site, np.full(len(site), NONE)])
     links = np.vstack([own_links, np.column_stack([site[parent[called]], site[called, 0]])])
     costs = np.vstack([own, total[called].astype(np.int64)])
-    links, row = np.unique(links[costs.any(1)], axis=0, return_inverse=True)
-    sums = np.zeros((len(links), len(events)), np.int64)
-    np.add.at(sums, row.ravel(), costs[costs.any(1)])
+    links, sums = _summed(links[costs.any(1)], costs[costs.any(1)])
 
     names, totals = Names(), " ".join(map(str, own.sum(0).tolist()))
     command = f"cmd: {names.fit(profile.name)}\n" if profile.name else ""
@@ -54,6 +52,13 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
     if (parent[parent[called]] != NONE).any():
         also_lost(notes, "stacks beyond each caller and callee")
     also_lost(notes, *names.losses())
+
+
+def _summed(links: Ints, costs: Ints) -> tuple[Ints, Ints]:
+    """The distinct links in order, and the costs of each. `np.unique` sorts rows far slower."""
+    order = np.lexsort(links.T[::-1])
+    starts = np.flatnonzero(np.diff(links[order], axis=0, prepend=NONE).any(1))
+    return links[order[starts]], np.add.reduceat(costs[order], starts)
 
 
 def _own_costs(profile: Profile, notes: Notes) -> tuple[list[str], Ints]:
