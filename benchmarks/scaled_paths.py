@@ -23,8 +23,8 @@ from profedit.model.tables import Stacks
 PATHS = (*(f"read-{name}" for name in READABLE), "edit", *(f"write-{name}" for name in WRITABLE))
 _PATHS_BY_SCALE = {
     0.5: "read-jemalloc read-perfetto",
-    2: "read-jfr read-probe read-gperftools read-heaptrack read-speedscope read-chrome read-cpuprofile "
-    "read-pprof write-simpleperf write-pprof write-folded",
+    2: "read-jfr read-probe read-gperftools read-heaptrack read-speedscope read-chrome "
+    "read-cpuprofile read-pprof write-simpleperf write-pprof write-folded",
     3: "read-pyinstrument read-heapprofile read-xctrace read-folded write-gecko write-chrome "
     "write-html",
     4: "read-art read-perf-data read-austin read-sample read-dtrace read-bpftrace write-cpuprofile",

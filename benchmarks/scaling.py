@@ -3,9 +3,9 @@
 python benchmarks/scaling.py [--gigabyte] [PATH ...]
 
 Each measurement has a new process. The large input runs once, and meanwhile the small one runs
-again and again on the same core, so that a slow spell of the machine hits both alike. Each core
-takes paths of its own. A path is repeated while the median of its ratios is over the limit, up
-to --runs times.
+again and again on the same core, so that a slow spell of the machine hits both alike. Two cores
+take a path each. A path is repeated while the median of its ratios is over the limit, up to
+--runs times.
 """
 
 from __future__ import annotations
@@ -107,10 +107,11 @@ def one_of(free_cores: SimpleQueue[int]) -> Iterator[int]:
 
 def growth(path: str, most_runs: int, free_cores: SimpleQueue[int]) -> tuple[str, bool]:
     """Its row of the table, and whether it is within the limit."""
-    runs, is_within = [], False
+    runs: list[tuple[Cost, Cost]] = []
+    is_within = False
     with one_of(free_cores) as core, tempfile.TemporaryDirectory() as folder:
         in_new_process(core, write_inputs, Path(folder), path)
-        while not runs or (not is_within and len(runs) < most_runs):
+        while not is_within and len(runs) < max(1, most_runs):
             runs.append(side_by_side(path, Path(folder), core))
             ratios = np.median([np.divide(large, small) for small, large in runs], axis=0)
             is_within = bool(ratios.max() <= MOST_GROWTH)

@@ -104,7 +104,7 @@ def index_of(
     key = f"index {SYMCACHE_LATEST_VERSION} {identity} {path.stat().st_size}"
     try:
         kept = context.cache.get(key, write)
-        return kept and Index(kept, SymCache.open(str(kept)))
+        return Index(kept, SymCache.open(str(kept))) if kept else None
     except (SymbolicError, InputError) as error:
         cause = str(error).partition("\n")[0]
         context.notes.warn("dwarf-unread", f"{lost}, since they cannot be read ({cause})")

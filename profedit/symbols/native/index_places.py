@@ -92,7 +92,8 @@ def _tables_in(path: Path) -> _Tables | None:
 def _in_bulk(index: Index, tables: _Tables, addresses: Sequence[int]) -> Places:
     innermost = _innermost(tables, addresses)
     # Each place on the way out from an address, with that address and the number of steps.
-    steps, owners, rows = [], np.arange(len(addresses)), innermost
+    steps: list[NDArray[np.int64]] = []
+    owners, rows = np.arange(len(addresses)), innermost
     while not steps or len(rows):
         owners, rows = owners[rows != NONE], rows[rows != NONE]
         steps.append(np.stack([rows, owners, np.full(len(rows), len(steps))]))
