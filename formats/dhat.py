@@ -13,7 +13,7 @@ from profedit.errors import InputError
 from profedit.formats._json import lazy_json
 from profedit.formats._json.typed_json import Number, missing, required, spelled, typed
 from profedit.formats._reading.source import Source
-from profedit.formats._reading.stack_runs import add_stacks
+from profedit.formats._reading.stack_runs import add_in_bulk
 from profedit.formats._shared.options import ReadOptions
 from profedit.model import NO_ADDRESS, NONE, Builder, Measure, Profile, Samples, Thread
 from profedit.model.profile import Json
@@ -53,7 +53,7 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
     builder, file = Builder(), typed(top, _File)
     frames = _Frames(builder, file.ftbl)
     with lazy_json.within("pps"):
-        stacks = add_stacks(builder, (frames.chain(point.fs) for point in file.pps))
+        stacks = add_in_bulk(builder, (frames.chain(point.fs) for point in file.pps))
     weights = _weights(top["pps"], dict(_measures(file)))
     if detailed := sum("acc" in point for point in top["pps"]):
         message = f"left out the accesses by offset of {counted(detailed, 'allocation site')}"

@@ -15,7 +15,7 @@ from profedit.formats._json.typed_json import Number, required, spelled, typed
 from profedit.formats._reading.periods import usual_interval
 from profedit.formats._reading.script_urls import url_resource
 from profedit.formats._reading.source import Source
-from profedit.formats._reading.stack_runs import add_stacks
+from profedit.formats._reading.stack_runs import add_in_bulk
 from profedit.formats._shared.options import ReadOptions
 from profedit.model import NONE, Builder, Profile, Samples, Thread
 from profedit.model.columns import objects
@@ -109,7 +109,7 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
             raise InputError(problem, DAMAGED, place="recording")
         samples = Samples.of(
             len(traces),
-            stack=add_stacks(builder, (map(frame, reversed(t.stack_frames)) for t in traces)),
+            stack=add_in_bulk(builder, (map(frame, reversed(t.stack_frames)) for t in traces)),
             time=[(trace.timestamp - zero) * 1e3 for trace in traces],
             weights={DURATION: np.array(own.durations) * 1e3, SAMPLE_COUNT: np.ones(len(traces))},
         )

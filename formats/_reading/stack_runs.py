@@ -31,10 +31,11 @@ def add_runs(builder: Builder, frames: Ints, lengths: Ints) -> Ints:
     return add_chains(builder, frames[::-1], len(frames) - np.cumsum(lengths), lengths)
 
 
-def add_stacks(builder: Builder, stacks: Iterable[Iterable[int]]) -> Ints:
+def add_in_bulk(builder: Builder, stacks: Iterable[Iterable[int]]) -> Ints:
     """As `builder.stack` for each, without its table of all rows, which slows as it grows."""
     frames, ends = array("i"), [0]
     for stack in stacks:
         frames.extend(stack)
         ends.append(len(frames))
-    return add_runs(builder, np.asarray(frames), np.diff(ends))
+    starts = len(frames) - np.array(ends[1:], np.int64)
+    return add_chains(builder, np.asarray(frames)[::-1], starts, np.diff(ends), by_first_use=True)

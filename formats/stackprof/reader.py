@@ -15,7 +15,7 @@ from profedit.formats._json.typed_json import Number, typed
 from profedit.formats._reading.call_graph import ESTIMATED_STACKS, Calls, Costs, estimated_samples
 from profedit.formats._reading.detection import RUBY_HASH
 from profedit.formats._reading.source import Source
-from profedit.formats._reading.stack_runs import add_stacks
+from profedit.formats._reading.stack_runs import add_in_bulk
 from profedit.formats._shared.options import ReadOptions
 from profedit.formats.stackprof import marshal
 from profedit.model import NONE, Builder, Measure, Profile, Samples, Thread
@@ -116,7 +116,7 @@ def _from_raw(dump: _Dump, builder: Builder, frames: _Frames) -> Samples:
         runs.append(list(map(frames.at, raw[at + 1 : end], lines[at + 1 : end])))
         counts.append(raw[end])
         at = end + 1
-    stacks = add_stacks(builder, runs)
+    stacks = add_in_bulk(builder, runs)
     deltas, total = np.array(dump.raw_timestamp_deltas), sum(counts)
     if not len(deltas):
         return Samples.of(len(stacks), stack=stacks, weights={SAMPLE_COUNT: counts})
