@@ -26,7 +26,19 @@ class Cost(NamedTuple):
     mebibytes: float
 
 
-def measure(command: list[str], comparison: Comparison, folder: Path) -> Cost:
+def shared_mebibytes(pid: int) -> float:
+    """Of a process and its descendants now. A page that several of them map counts once."""
+    try:
+        usage = Path(f"/proc/{pid}/smaps_rollup").read_text()
+        children = [file.read_text() for file in Path(f"/proc/{pid}/task").glob("*/children")]
+    except (FileNotFoundError, ProcessLookupError, PermissionError):  # it has ended
+        return 0
+    own = sum(int(line.split()[1]) for line in usage.splitlines() if line.startswith("Pss:"))
+    return own / 2**10 + sum(shared_mebibytes(int(child)) for child in " ".join(children).split())
+
+
+def measure(command: list[str], comparison: Comparison, folder: Path, watch: bool = False) -> Cost:
+    """Memory is the largest process's peak or, if watched, that of all. Watching takes time."""
     if not comparison.keeps_cache:
         shutil.rmtree(folder / "cache", ignore_errors=True)
     environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache"), "DEBUGINFOD_URLS": ""}
@@ -35,13 +47,19 @@ def measure(command: list[str], comparison: Comparison, folder: Path) -> Cost:
         child = subprocess.Popen(
             command, cwd=folder, env=environment, stdin=stdin, stdout=log, stderr=log
         )
-        _, status, usage = os.wait4(child.pid, 0)
+        together = 0.0
+        while not (ended := os.wait4(child.pid, os.WNOHANG if watch else 0))[0]:
+            together = max(together, shared_mebibytes(child.pid))
+            time.sleep(0.002)
+        _, status, usage = ended
         seconds = time.perf_counter() - began
         child.returncode = os.waitstatus_to_exitcode(status)
         if child.returncode:
             log.seek(0)
             sys.exit(f"{shlex.join(command)} failed:\n{log.read().decode(errors='replace')}")
-    return Cost(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+    return Cost(
+        seconds, max(together, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+    )
 
 
 def compare(name: str, comparison: Comparison, folder: Path, runs: int) -> None:
@@ -56,6 +74,8 @@ def compare(name: str, comparison: Comparison, folder: Path, runs: int) -> None:
     ours, theirs = (
         Cost(*map(statistics.median, zip(*side, strict=True))) for side in zip(*costs, strict=True)
     )
+    together = measure(comparison.ours, comparison, folder, watch=True).mebibytes
+    ours = ours._replace(mebibytes=max(ours.mebibytes, together))
     size = ""
     if comparison.outputs:
         our_size, their_size = ((folder / out).stat().st_size for out in comparison.outputs)
