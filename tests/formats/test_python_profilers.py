@@ -3,6 +3,7 @@
 import json
 import marshal
 import pstats
+import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
@@ -107,7 +108,10 @@ def test_pyinstrument_s_methods_and_own_time(name):
 )
 def test_a_fresh_recording_of_austin(cli, tmp_path, flags, weight):
     path = tmp_path / "out"
-    run(installed("austin"), flags, "-i", "1ms", "-o", path, sys.executable, script(tmp_path, 29))
+    options = [flags, "-i", "1ms", "-t", "5s", "-o", path]
+    command = [installed("austin"), *options, sys.executable, script(tmp_path, 29)]
+    # Austin now and then looks at its child too early, and finds no Python there.
+    assert any(subprocess.run(command, check=False).returncode == 0 for _ in range(5))
     profile = profedit.load(path)
     assert profile.threads[0].samples.measure.name == weight
     assert own_weights(profile).most_common(1)[0][0] == "fib"
