@@ -32,11 +32,11 @@ def _gzip(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
     checksum = size = 0
 
-    def deflate(block: memoryview) -> bytes:
+    def deflate(block: bytes) -> bytes:
         compressor = zlib_ng.compressobj(GZIP_LEVEL, wbits=-15)
         return compressor.compress(block) + compressor.flush(zlib_ng.Z_SYNC_FLUSH)
 
-    def counting(blocks: Iterator[memoryview]) -> Iterator[memoryview]:
+    def counting(blocks: Iterator[bytes]) -> Iterator[bytes]:
         nonlocal checksum, size
         for block in blocks:
             checksum, size = zlib_ng.crc32(block, checksum), size + len(block)
@@ -109,9 +109,7 @@ def compressed(chunks: Iterator[bytes], codec: Codec) -> Iterator[bytes]:
     return codec.compress(chunks)
 
 
-def _map_on_threads(
-    work: Callable[[memoryview], bytes], blocks: Iterator[memoryview]
-) -> Iterator[bytes]:
+def _map_on_threads(work: Callable[[bytes], bytes], blocks: Iterator[bytes]) -> Iterator[bytes]:
     """Work on a few blocks while this thread produces the next ones."""
     if len(first := list(islice(blocks, 2))) < 2:
         yield from map(work, first)
@@ -124,18 +122,20 @@ def _map_on_threads(
         queued: deque[Future[bytes]] = deque()
         for block in chain(first, blocks):
             queued.append(workers.submit(work, block))
-            if len(queued) > 16:
+            if len(queued) > 2 * _WORKERS:
                 yield queued.popleft().result()
         yield from (job.result() for job in queued)
 
 
-def _batched(chunks: Iterator[bytes], size: int) -> Iterator[memoryview]:
-    pending = bytearray()
+def _batched(chunks: Iterator[bytes], size: int) -> Iterator[bytes]:
+    pending: list[memoryview] = []
+    room = size
     for chunk in chunks:
         rest = memoryview(chunk)
-        while len(rest) >= (room := size - len(pending)):
-            yield memoryview(pending + rest[:room]) if pending else rest[:room]
-            pending, rest = bytearray(), rest[room:]
-        pending += rest
-    if pending:
-        yield memoryview(pending)
+        while len(rest) >= room:
+            yield b"".join([*pending, rest[:room]])
+            pending, rest, room = [], rest[room:], size
+        pending.append(rest)
+        room -= len(rest)
+    if room < size:
+        yield b"".join(pending)

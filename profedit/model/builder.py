@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
+from operator import itemgetter
 from typing import Any, Generic
 
 import numpy as np
@@ -90,7 +91,8 @@ class Builder:
         return self._strings[text]
 
     def strings(self, texts: Sequence[str]) -> Ints:
-        return np.fromiter(map(self._strings.__getitem__, texts), np.int32, len(texts))
+        rows = itemgetter(*texts)(self._strings) if len(texts) > 1 else map(self.string, texts)
+        return np.fromiter(rows, np.int32, len(texts))
 
     def library(self, library: Library) -> int:
         row = self._library_rows.setdefault(library, len(self.libraries))

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from profedit.model import forest
+from profedit.model.builder import Rows
 from profedit.model.columns import NONE, AnyColumn, Ints, Mask, follow
 from profedit.model.profile import Profile
 from profedit.model.references import (
     SHARED_LISTS,
     SHARED_TABLES,
+    AnyTable,
     Renumbering,
     is_forest,
     references,
@@ -28,8 +30,12 @@ def compact(profile: Profile) -> Profile:
     changes: dict[str, Any] = {}
     for name in ("strings", "libraries"):
         items = list(compress(getattr(profile, name), used[name].tolist()))
-        renumbering.set(name, _spread(_folded(_first_equal_item(items))[1], used[name]))
-        changes[name] = list(dict.fromkeys(items))
+        changes[name] = kept_items = list(dict.fromkeys(items))
+        if len(kept_items) < len(used[name]):
+            new_rows = np.arange(len(items), dtype=np.int32)
+            if len(kept_items) < len(items):
+                new_rows = _folded(_first_equal_item(items))[1]
+            renumbering.set(name, _spread(new_rows, used[name]))
     for name in SHARED_TABLES:
         table, is_all_used = getattr(profile, name), used[name].all()
         if not len(table):
@@ -45,7 +51,8 @@ def compact(profile: Profile) -> Profile:
         kept, new_rows = _folded(first)
         if len(kept) < len(table):
             table = Renumbering({name: new_rows}).table(table.take(kept))
-        renumbering.set(name, _spread(new_rows, used[name]))
+        if len(kept) < len(used[name]):
+            renumbering.set(name, _spread(new_rows, used[name]))
         changes[name] = table
     return profile.replace(threads=renumbering.threads(profile.threads), **changes)
 
@@ -71,6 +78,12 @@ def used_rows(profile: Profile) -> dict[str, Mask]:
             if target != name:
                 used[target][rows[chosen]] = True
     return {name: mask[:-1] for name, mask in used.items()}
+
+
+def add_distinct(rows: Rows[AnyTable], table: AnyTable) -> Ints:
+    """Fold a table whose rows repeat a lot, and append it. Returns the row that each became."""
+    kept, new_rows = _folded(first_equal_cells([getattr(table, name) for name in table.columns()]))
+    return new_rows + rows.extend(table.take(kept)).start
 
 
 def _folded(first: Ints) -> tuple[Ints, Ints]:

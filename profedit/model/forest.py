@@ -118,8 +118,12 @@ def _first_equal_by_hash(keys: AnyColumn) -> Ints:
 
 def first_equal_path(parent: Ints, keys: Ints) -> Ints:
     """For each row, the first row whose keys, from the root down, are the same."""
-    first = np.full(len(parent) + 1, NONE, np.int32)
     width = int(keys.max(initial=0)) + 1
+    pairs = parent * np.int64(width) + keys
+    pairs.sort()
+    if (pairs[1:] != pairs[:-1]).all():  # equal paths would begin with equal siblings
+        return np.arange(len(parent), dtype=np.int32)
+    first = np.full(len(parent) + 1, NONE, np.int32)
     for rows in levels(parent):
         if len(rows) == 1:
             first[rows] = rows

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import reduce
+from functools import cache, reduce
 from typing import TypeVar
 
 import numpy as np
@@ -21,10 +21,13 @@ Item = TypeVar("Item")
 def merge_successive_runs(profile: Profile, notes: Notes) -> Profile:
     """Where processes of one name ran one after another, join their threads of one name."""
     threads = profile.threads
-    spans = [_busy_range(thread, profile.interval) for thread in threads]
+
+    @cache
+    def span(row: int) -> TimeRange:
+        return _busy_range(threads[row], profile.interval)
 
     def process_span(rows: list[int]) -> TimeRange:
-        return reduce(TimeRange.union, (spans[row] for row in rows))
+        return reduce(TimeRange.union, map(span, rows))
 
     def process_key(rows: list[int]) -> Hashable:
         first = threads[rows[0]]
@@ -39,7 +42,7 @@ def merge_successive_runs(profile: Profile, notes: Notes) -> Profile:
     for alike in _grouped(processes, process_key):
         for run in _successions(alike, process_span):
             for namesakes in _grouped((row for rows in run for row in rows), thread_key):
-                groups += _successions(namesakes, spans.__getitem__)
+                groups += _successions(namesakes, span)
     if not groups:
         notes.warn(
             "nothing-matched",
@@ -68,6 +71,8 @@ def _grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[lis
 
 def _successions(items: list[Item], span_of: Callable[[Item], TimeRange]) -> Iterator[list[Item]]:
     """Each item joins the first lane that is free when it starts. Yields lanes of two or more."""
+    if len(items) < 2:
+        return iter(())
     lanes: list[list[Item]] = []
     ends: list[float] = []
     for span, item in sorted(((span_of(i), i) for i in items), key=lambda pair: pair[0].start):
