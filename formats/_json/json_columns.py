@@ -10,6 +10,7 @@ import orjson
 from profedit.errors import OutputError
 from profedit.model import NONE
 from profedit.model.columns import AnyColumn, Ints
+from profedit.model.unparsed import Unparsed
 
 _EXACT = 2**53
 _NO_CELLS = orjson.Fragment(b"[]")
@@ -51,5 +52,7 @@ def rows_or_null(column: Ints) -> orjson.Fragment:
     return with_nulls(np.maximum(column, NONE), b"-1")
 
 
-def plain(column: AnyColumn) -> Any:
+def plain(column: AnyColumn | Unparsed) -> Any:
+    if isinstance(column, Unparsed):
+        return orjson.Fragment(bytes(column.text))
     return column.tolist() if column.dtype == object else numbers(column)

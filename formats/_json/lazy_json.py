@@ -6,16 +6,18 @@ Every function takes either an unparsed piece or a value that is already parsed.
 from __future__ import annotations
 
 import re
+from abc import ABC
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import msgspec
 import orjson
 
 from profedit.errors import InputError
 from profedit.formats._json.typed_json import in_plain_words, joined, unexpected
+from profedit.formats._reading.spool import MOST_IN_MEMORY
 from profedit.model.validation import DAMAGED
 from profedit.notes import Notes, counted
 
@@ -23,10 +25,13 @@ BITE = 1 << 15
 _AFTER_OBJECT = re.compile(rb"\}(,)\{")
 UNCUT = msgspec.json.Decoder(msgspec.Raw)
 _MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 _MEMBERS_OR_NULL = msgspec.json.Decoder(dict[str, msgspec.Raw] | None)
 _MEMBERS_OF_EACH = msgspec.json.Decoder(list[dict[str, msgspec.Raw]] | None)
-_Tables = dict[str, dict[str, msgspec.Raw] | list[Any] | str | int | float | bool | None]
-_TABLES_OF_EACH = msgspec.json.Decoder(list[_Tables])
+_Text = bytearray | memoryview
+_Key = TypeVar("_Key")
+_Tables = dict[_Key, dict[_Key, msgspec.Raw] | list[Any] | str | int | float | bool | None]
+_TABLES_OF_EACH = msgspec.json.Decoder(list[_Tables[str]])
 _TOO_DEEP = "its JSON is nested too deeply"
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # An escaped backslash and a whole pair are matched only so that they are stepped over.
@@ -35,13 +40,13 @@ _SURROGATE = re.compile(
 )
 
 
-class _FirefoxProfile(msgspec.Struct, forbid_unknown_fields=True, rename="camel"):
+class _FirefoxProfile(msgspec.Struct, Generic[_Key], forbid_unknown_fields=True, rename="camel"):
     """The usual keys of the largest files, whose threads can then be cut up in the first pass."""
 
     meta: msgspec.Raw
-    threads: list[_Tables]
-    processes: list[_FirefoxProfile] | None = None
-    shared: dict[str, msgspec.Raw] | None = None
+    threads: list[_Tables[_Key]]
+    processes: list[_FirefoxProfile[_Key]] | None = None
+    shared: dict[_Key, msgspec.Raw] | None = None
     libs: msgspec.Raw = msgspec.Raw()
     pages: msgspec.Raw = msgspec.Raw()
     counters: msgspec.Raw = msgspec.Raw()
@@ -50,6 +55,7 @@ class _FirefoxProfile(msgspec.Struct, forbid_unknown_fields=True, rename="camel"
     profiler_overhead: msgspec.Raw = msgspec.Raw()
     profiling_log: msgspec.Raw = msgspec.Raw()
     profile_gathering_log: msgspec.Raw = msgspec.Raw()
+    profedit: msgspec.Raw = msgspec.Raw()
 
     def members(self) -> dict[str, Any]:
         found = dict(zip(self.__struct_encode_fields__, msgspec.structs.astuple(self), strict=True))
@@ -57,18 +63,29 @@ class _FirefoxProfile(msgspec.Struct, forbid_unknown_fields=True, rename="camel"
         return {key: piece for key, piece in found.items() if piece or key == "threads"}
 
 
-def top_level(text: bytearray, notes: Notes) -> dict[str, Any]:
+class _PausingKey(ABC):  # noqa: B024
+    """Text that the parser passes through Python, which lets the spool release its pages."""
+
+
+_PausingKey.register(str)
+
+
+def top_level(text: _Text, notes: Notes) -> dict[str, Any]:
     """Check a whole file's syntax and cut it into its members."""
+    _blank_byte_order_mark(text)
+    shape = _FirefoxProfile[_PausingKey] if len(text) > MOST_IN_MEMORY else _FirefoxProfile[str]
     try:
-        return msgspec.json.decode(text, type=_FirefoxProfile).members()
+        top: _FirefoxProfile[Any] = msgspec.json.decode(
+            text, type=shape, dec_hook=lambda _, key: key
+        )
+        return top.members()
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return dict(document(text, notes))
 
 
-def document(text: bytearray, notes: Notes, decoder: msgspec.json.Decoder[Any] = _MEMBERS) -> Any:
+def document(text: _Text, notes: Notes, decoder: msgspec.json.Decoder[Any] = _MEMBERS) -> Any:
     """Check a whole file's syntax and cut it up; by default, into its top-level members."""
-    if text.startswith(_BYTE_ORDER_MARK):
-        text[:3] = b"   "
+    _blank_byte_order_mark(text)
     try:
         return decoder.decode(text)
     except RecursionError as error:
@@ -88,11 +105,16 @@ def document(text: bytearray, notes: Notes, decoder: msgspec.json.Decoder[Any] =
     return document(text, notes, decoder)
 
 
-def _as_utf8(text: bytearray) -> bytearray:
-    return bytearray(text.decode("utf-8", "replace"), "utf-8")
+def _blank_byte_order_mark(text: _Text) -> None:
+    if bytes(text[:3]) == _BYTE_ORDER_MARK:
+        text[:3] = b"   "
 
 
-def _syntax_error(text: bytearray, error: Exception) -> InputError:
+def _as_utf8(text: _Text) -> bytearray:
+    return bytearray(str(text, "utf-8", "replace"), "utf-8")
+
+
+def _syntax_error(text: _Text, error: Exception) -> InputError:
     if "truncated" in str(error):
         remedy = "download or record it again, and wait until it is fully written"
         return InputError("the JSON is cut off", remedy, place=f"byte {len(text)}")
@@ -115,7 +137,7 @@ def is_list(piece: Any) -> bool:
 def members(piece: Any, place: str = "") -> dict[str, Any]:
     """An object's members, each still unparsed. Null has none."""
     if isinstance(piece, msgspec.Raw):
-        return _decode(_MEMBERS_OR_NULL.decode, piece, place) or {}
+        return decoded(_MEMBERS_OR_NULL.decode, piece, place) or {}
     if not isinstance(piece, dict | None):
         raise unexpected("an object", piece, place)
     return {**(piece or {})}
@@ -124,7 +146,7 @@ def members(piece: Any, place: str = "") -> dict[str, Any]:
 def members_of_each(piece: Any, place: str = "") -> list[dict[str, Any]]:
     """The members of each object in a list. A missing list is empty."""
     if isinstance(piece, msgspec.Raw):
-        return _decode(_MEMBERS_OF_EACH.decode, piece, place) or []
+        return decoded(_MEMBERS_OF_EACH.decode, piece, place) or []
     if not isinstance(piece, list | None):
         raise unexpected("a list", piece, place)
     for row, item in enumerate(piece or ()):
@@ -138,23 +160,33 @@ def tables_of_each(piece: Any, place: str = "") -> list[dict[str, Any]]:
     if piece is None:
         raise unexpected("a list", piece, place)
     is_cut = not isinstance(piece, msgspec.Raw)
-    items: list[dict[str, Any]] = (
-        members_of_each(piece, place) if is_cut else _decode(_TABLES_OF_EACH.decode, piece, place)
+    listed: list[dict[str, Any]] = (
+        members_of_each(piece, place) if is_cut else decoded(_TABLES_OF_EACH.decode, piece, place)
     )
-    for item in items:
+    for item in listed:
         for key, value in item.items():
             # msgspec makes integers of any size, which orjson could not write again.
             is_huge = type(value) is int and value.bit_length() > 63
             if is_huge or (type(value) is list and value and type(value[0]) is not str):
                 item[key] = unparsed(value)
-    return items
+    return listed
+
+
+def encoded(value: Any) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except RecursionError as error:
+        raise InputError(_TOO_DEEP) from error
 
 
 def unparsed(value: Any) -> msgspec.Raw:
-    try:
-        return msgspec.Raw(msgspec.json.encode(value))
-    except RecursionError as error:
-        raise InputError(_TOO_DEEP) from error
+    return msgspec.Raw(encoded(value))
+
+
+def items(piece: msgspec.Raw, place: str = "") -> list[msgspec.Raw]:
+    """A list's items, each still unparsed."""
+    found: list[msgspec.Raw] = decoded(_ITEMS.decode, piece, place)
+    return found
 
 
 def whole(piece: Any, place: str = "") -> Any:
@@ -164,33 +196,34 @@ def whole(piece: Any, place: str = "") -> Any:
         return {k: whole(v) if isinstance(v, msgspec.Raw) else v for k, v in piece.items()}
     if len(piece) > BITE and is_list(piece):
         with within(place):
-            return list(chain.from_iterable(in_bites(piece, _AFTER_OBJECT)))
-    return _decode(orjson.loads, piece, place)
+            return list(chain.from_iterable(_in_bites(piece)))
+    return decoded(orjson.loads, piece, place)
 
 
-def in_bites(piece: msgspec.Raw, comma: re.Pattern[bytes]) -> Iterator[list[Any]]:
+def _in_bites(piece: msgspec.Raw) -> Iterator[list[Any]]:
     """A list's items, as many at a time as fit the processor's cache. That saves a quarter.
 
-    `comma` guesses where an item ends. A wrong guess leaves something open, and does not parse.
+    It guesses where an item ends. A wrong guess leaves something open, and does not parse.
     """
     text, start, size = memoryview(piece), 1, BITE
-    while found := comma.search(text, start + size):
+    while found := _AFTER_OBJECT.search(text, start + size):
         end = found.start(1)
         try:
-            items = orjson.loads(b"[" + text[start:end] + b"]")
+            some = orjson.loads(b"[" + text[start:end] + b"]")
         except orjson.JSONDecodeError:
             size = 2 * (end - start)
         else:
-            yield items
+            yield some
             start, size = end + 1, BITE
-    yield _decode(orjson.loads, piece if start == 1 else msgspec.Raw(b"[" + text[start:]))
+    yield decoded(orjson.loads, piece if start == 1 else msgspec.Raw(b"[" + text[start:]))
 
 
 def parsed(pieces: dict[str, Any]) -> dict[str, Any]:
     return {key: whole(piece) for key, piece in pieces.items()}
 
 
-def _decode(decode: Callable[[Any], Any], piece: msgspec.Raw, place: str = "") -> Any:
+def decoded(decode: Callable[[Any], Any], piece: msgspec.Raw, place: str = "") -> Any:
+    """What a decoder makes of a piece, with its errors in our words."""
     try:
         try:
             return decode(memoryview(piece))

@@ -1,99 +1,172 @@
-"""Read JSON lists of numbers into arrays at about twice the speed of going through Python lists.
+"""Read long JSON lists of numbers into arrays, without making a Python object of each cell.
 
-The text must be valid JSON. Each function returns None if it holds anything but numbers and nulls.
+The text must be valid JSON. NaN stands for null. Each function returns None if the list holds
+anything else, or a number that a float may not hold exactly.
 """
 
 from __future__ import annotations
 
-import struct
+import re
+from collections.abc import Iterator
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from profedit.model.columns import Floats, Ints
 
-_INT_BYTES = b"0123456789-, \t\r\n"
-_FLOAT_BYTES = _INT_BYTES + b".eE+nul"
-_BITE = 1 << 14
-_FLOATS = msgspec.json.Decoder(list[float])
-# While they are parsed, null is spelled as a number that no profile holds.
-_NULL_INT = -(2**53)
-_NULL_FLOAT, _NULL_TO_FLOAT = 9e99, bytes.maketrans(b"nul", b"9e9")
+_Words = NDArray[np.uint64]
+_BLOCK = 1 << 18
+"""So many bytes, and the arrays made of them, stay in the processor's cache."""
+_AFTER_CELL, _AFTER_ROW = re.compile(rb","), re.compile(rb"\]\s*,")
+_PLAIN_LENGTH = 15
+"""So many digits are exact as a float, so that one division rounds a fraction correctly."""
+_MARGIN = b"0" * 16 + b","
+_EACH_BYTE = 0x0101010101010101
+_POINT = ord(".") ^ ord("0")
+_LAST_BYTES = np.array([2**64 - 2 ** (64 - 8 * count) for count in range(9)], np.uint64)
+_POWERS = 10 ** np.arange(_PLAIN_LENGTH + 1)
+_NUMBERS = msgspec.json.Decoder(list[float | None])
 
 
-def repeated(text: bytes) -> tuple[bytes, int] | None:
+def repeated(text: memoryview) -> tuple[bytes, int] | None:
     """What precedes a list's first comma, and how often, if the list holds nothing else."""
-    width = text.find(b",", 0, 20)
-    # A text that equals itself moved by one cell is that cell over and over.
-    if (
-        width > 0
-        and len(text) % width == 1
-        and text.startswith(memoryview(text)[width + 1 : -1], 1)
-    ):
-        return (text[1:width], len(text) // width) if text[0] == ord("[") else None
-    return None
+    width = bytes(text[:20]).find(b",")
+    if width <= 0 or len(text) % width != 1 or text[0] != ord("["):
+        return None
+    cell, count = bytes(text[1:width]), len(text) // width
+    is_alike = text[-width:-1] == cell and ((cell + b",") * count).startswith(text[1:-1])
+    return (cell, count) if is_alike else None
 
 
-def ints(text: bytes, fill: int) -> Ints | None:
-    cells, count = repeated(text) or (text[1:-1], 1)
-    if others := cells.translate(None, _INT_BYTES):
-        if others.translate(None, b"nul"):
+def column(text: memoryview) -> Floats | None:
+    if alike := repeated(text):
+        first = _Block(memoryview(alike[0])).cells()
+        return None if first is None else first.repeat(alike[1])
+    parts = []
+    for block in _blocks(text, _AFTER_CELL):
+        if (part := block.cells()) is None:
             return None
-        cells = cells.replace(b"null", b"%d" % fill)
-    if text[0] != ord("[") or not cells or cells.isspace():
-        return None
-    numbers = np.fromstring(cells, np.int64, sep=",")
-    if numbers.max() == 2**63 - 1:  # it saturates rather than fail
-        return None
-    return numbers if count == 1 else np.full(count, numbers[0])
+        parts.append(part)
+    return np.concatenate(parts) if parts else None
 
 
-def floats(text: bytes) -> Floats | None:
-    """NaN stands for null."""
-    if b"." not in text and (whole := ints(text, _NULL_INT)) is not None:
-        return np.where(whole == _NULL_INT, np.nan, whole)
-    if text.translate(None, _FLOAT_BYTES) != b"[]" or not text[1:-1].strip():
-        return None
-    try:
-        return _parse_floats(text)
-    except msgspec.DecodeError:  # a number out of range
-        return None
-
-
-def _parse_floats(text: bytes) -> Floats:
-    """A bite at a time, so that the Python objects in between stay in the processor's cache."""
-    cells = text.translate(_NULL_TO_FLOAT, b"[]")
-    parts, start = [], 0
-    while start < len(cells):
-        end = cells.find(b",", start + _BITE) % (len(cells) + 1)
-        numbers = _FLOATS.decode(b"[%b]" % cells[start:end])
-        parts.append(struct.Struct(f"{len(numbers)}d").pack(*numbers))
-        start = end + 1
-    column = np.frombuffer(bytearray().join(parts))
-    column[column == _NULL_FLOAT] = np.nan
-    return column
-
-
-def columns_of_rows(text: bytes) -> list[Floats] | None:
+def columns_of_rows(text: memoryview) -> list[Floats] | None:
     """The columns of a list of rows. Where a row stops short, they hold NaN."""
-    # Without the numbers, `[[1,2],[3]]` is `[[,],[]]`: a row's brackets are its length apart.
-    outline = text.translate(None, _FLOAT_BYTES.replace(b",", b""))[1:-1]
-    marks = np.frombuffer(outline, np.uint8)
-    opens, closes = np.flatnonzero(marks == ord("[")), np.flatnonzero(marks == ord("]"))
-    is_flat = len(opens) and np.array_equal(
-        np.append(opens, len(marks) + 1), np.append(0, closes + 2)
-    )
-    if not is_flat or outline.translate(None, b"[],"):
-        return None
-    try:
-        cells = _parse_floats(text)
-    except msgspec.DecodeError:  # an empty row, or a number out of range
-        return None
-    lengths = closes - opens
-    if len(cells) != lengths.sum():
-        return None
-    starts = np.cumsum(lengths) - lengths
+    parts: list[list[Floats]] = []
+    for block in _blocks(text, _AFTER_ROW):
+        if not (columns := block.columns()):
+            return None
+        parts.append(columns)
     return [
-        np.where(lengths > at, cells.take(starts + at, mode="clip"), np.nan)
-        for at in range(lengths.max())
-    ]
+        np.concatenate([own[at] if at < len(own) else own[0] * np.nan for own in parts])
+        for at in range(max(map(len, parts), default=0))
+    ] or None
+
+
+def _blocks(text: memoryview, boundary: re.Pattern[bytes]) -> Iterator[_Block]:
+    start = 1 if text[0] == ord("[") else len(text)
+    while start < len(text):
+        found = boundary.search(text, start + _BLOCK)
+        end = found.end() if found else len(text)
+        yield _Block(text[start : end - 1])
+        start = end
+
+
+class _Block:
+    """Some of a list's items, with a comma before the first and after the last."""
+
+    def __init__(self, items: memoryview) -> None:
+        text = b"".join((_MARGIN, items, b","))
+        if b" " in text or b"\n" in text:
+            text = text.translate(None, b" \t\r\n")
+        self._has_signs = b"-" in text
+        self._bytes = np.frombuffer(text, np.uint8)
+        self._words: _Words = np.ndarray(len(text) - 7, "<u8", text, strides=(1,))
+        self._commas = np.flatnonzero(self._bytes == ord(","))
+
+    def cells(self) -> Floats | None:
+        return self._numbers(self._commas[:-1] + 1, self._commas[1:])
+
+    def columns(self) -> list[Floats] | None:
+        """For items that are rows."""
+        starts, ends = self._commas[:-1] + 1, self._commas[1:] - 1
+        is_last = self._bytes.take(ends) == ord("]")
+        if not is_last[-1]:
+            return None
+        ends += ~is_last
+        last = np.flatnonzero(is_last)
+        first = np.append(0, last[:-1] + 1)
+        if (self._bytes.take(starts.take(first)) != ord("[")).any():
+            return None
+        starts[first] += 1
+        columns = []
+        for at in range((last - first).max() + 1):
+            cells = np.minimum(first + at, last)
+            if (numbers := self._numbers(starts.take(cells), ends.take(cells))) is None:
+                return None
+            numbers[first + at > last] = np.nan
+            columns.append(numbers)
+        return columns
+
+    def _numbers(self, starts: Ints, ends: Ints) -> Floats | None:
+        """Each cell is read from its end, eight characters to a machine word."""
+        word = self._words[ends - 8]
+        is_null = word >> 32 == int.from_bytes(b"null", "little")
+        if is_null.all():
+            return np.full(len(ends), np.nan)
+        lengths = ends - starts
+        is_odd = (lengths == 0) | (lengths > _PLAIN_LENGTH)
+        if self._has_signs:
+            lengths -= (is_negative := self._bytes.take(starts) == ord("-"))
+        lengths *= ~is_null
+        digits, point, has_others = _read_word(word, lengths)
+        if lengths.max() > 8:
+            high, high_point, high_has_others = _read_word(self._words[ends - 16], lengths - 8)
+            digits += high * 10**8
+            point += (high_point + 8) * (high_point > 0)
+            has_others |= high_has_others
+        numbers = _with_point(digits, point) if point.any() else digits.astype(np.float64)
+        if self._has_signs:
+            np.negative(numbers, out=numbers, where=is_negative)
+        np.putmask(numbers, is_null, np.nan)
+        if len(odd := np.flatnonzero(is_odd | has_others)):
+            if (others := self._odd_numbers(starts[odd], ends[odd])) is None:
+                return None
+            numbers[odd] = others
+        return numbers
+
+    def _odd_numbers(self, starts: Ints, ends: Ints) -> Floats | None:
+        """Those with an exponent or many digits, and whatever is no number."""
+        sizes = ends - starts + 1
+        stops = sizes.cumsum()
+        text = self._bytes.take(np.arange(stops[-1]) + (ends + 1 - stops).repeat(sizes))
+        text[stops - 1] = ord(",")
+        try:
+            numbers = np.array(_NUMBERS.decode(b"[%b]" % text[:-1].data), np.float64)
+        except msgspec.DecodeError:
+            return None
+        return numbers if len(numbers) == len(ends) and not (abs(numbers) >= 2**53).any() else None
+
+
+def _read_word(word: _Words, lengths: Ints) -> tuple[Ints, Ints, NDArray[np.bool_]]:
+    """Of each word's last `lengths` characters: their number, with a point taken for a zero; the
+    point's place from the end, or 0; and whether there is any other character."""
+    word ^= ord("0") * _EACH_BYTE
+    word &= _LAST_BYTES.take(lengths, mode="clip")
+    points = (word.view(np.uint8) == _POINT).view("<u8")
+    word ^= points * _POINT
+    has_others = word & 0xF0 * _EACH_BYTE != 0
+    for size in (1, 2, 4):  # neighbours join: digits into pairs, pairs into fours, then eights
+        halves = word.view(f"<u{2 * size}")
+        halves *= 10**size << 8 * size | 1
+        halves >>= 8 * size
+    points *= 0x0807060504030201
+    points >>= 56
+    return word.view("<i8"), points.view("<i8"), has_others
+
+
+def _with_point(digits: Ints, point: Ints) -> Floats:
+    scale = _POWERS.take(point - 1, mode="clip")
+    whole = (digits / (scale * 10) + 0.5).astype(np.int64) * (point > 0)
+    return np.asarray((digits - whole * scale * 9) / scale)

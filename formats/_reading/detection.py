@@ -18,7 +18,7 @@ def is_processed(source: Source) -> bool:
     if "preprocessedProfileVersion" in source.json_member("meta"):
         return True
     # Version 0 has no number, only its shape. Gecko's versions from 3 on list libraries here.
-    return "libs" not in top and b'"stringArray"' in source.read()
+    return "libs" not in top and source.contains(b'"stringArray"')
 
 
 def is_gecko(source: Source) -> bool:
@@ -43,7 +43,7 @@ def is_chrome_trace(source: Source) -> bool:
     return (
         "traceEvents" in top
         or {"stackFrames", "samples"} <= top
-        or (bool(_EVENTS.match(source.head)) and b'"ph"' in source.read())
+        or (bool(_EVENTS.match(source.head)) and source.contains(b'"ph"'))
     )
 
 
@@ -54,7 +54,7 @@ def is_cpuprofile(source: Source) -> bool:
 
 def is_heapprofile(source: Source) -> bool:
     top = source.json_member("profile") or source.json_object()
-    return "head" in top and "startTime" not in top and b'"selfSize"' in source.read()
+    return "head" in top and "startTime" not in top and source.contains(b'"selfSize"')
 
 
 def is_safari(source: Source) -> bool:
@@ -64,7 +64,7 @@ def is_safari(source: Source) -> bool:
 
 def is_stackprof(source: Source) -> bool:
     if source.head.startswith(RUBY_HASH):
-        return b":\x09mode" in source.head and b":\x0bframes" in source.read()
+        return b":\x09mode" in source.head and source.contains(b":\x0bframes")
     return source.json_object().keys() >= {"mode", "frames", "samples"}
 
 

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from profedit.notes import Notes
 
@@ -45,7 +45,7 @@ def started(
         try:
             os.close(reading)
             # Packed in full first, because the pipe blocks until the result is asked for.
-            packed = pickle.dumps((job(own := Notes()), own.items))
+            packed = _pickled((job(own := Notes()), own.items))
             with open(writing, "wb") as results:
                 results.write(packed)
         finally:
@@ -68,6 +68,21 @@ def started(
     finally:
         os.kill(child, signal.SIGKILL)
         os.waitpid(child, 0)
+
+
+def _pickled(result: object) -> memoryview:
+    import io
+    import pickle
+
+    import numpy as np
+
+    class Pickler(pickle.Pickler):
+        def reducer_override(self, value: Any) -> Any:
+            is_repeated = type(value) is np.ndarray and value.strides == (0,) and len(value)
+            return (np.broadcast_to, (value[0], len(value))) if is_repeated else NotImplemented
+
+    Pickler(packed := io.BytesIO(), protocol=5).dump(result)
+    return packed.getbuffer()
 
 
 def _may_fork() -> bool:

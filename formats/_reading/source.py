@@ -29,7 +29,7 @@ class Source:
         first = next(chunks, b"")
         self.head, self._chunks = first[:HEAD_SIZE], chain([first], chunks)
         self._notes = notes
-        self._whole: bytearray | None = None
+        self._whole: bytearray | memoryview | None = None
 
     def chunks(self) -> Iterator[bytes]:
         """The content from its start, in pieces of any size. It can be streamed only once."""
@@ -40,7 +40,10 @@ class Source:
             self._whole = bytearray()
             for chunk in self._chunks:
                 self._whole += chunk
-        return self._whole
+        return self._whole if isinstance(self._whole, bytearray) else bytearray(self._whole)
+
+    def contains(self, text: bytes) -> bool:
+        return re.search(re.escape(text), self._whole or self.read()) is not None
 
     def is_plain_file(self) -> bool:
         """Whether `path` holds the content as it is, not packed."""
@@ -52,6 +55,9 @@ class Source:
     def json_object(self) -> dict[str, Any]:
         """The top-level members, still unparsed, or none if this is no JSON object."""
         return self._members
+
+    def json_size(self) -> int:
+        return len(self._whole) if self._members and self._whole else 0
 
     def json_member(self, key: str) -> dict[str, Any]:
         """The same for one of those members."""
@@ -67,5 +73,7 @@ class Source:
         if not _JSON_OBJECT.match(self.head):
             return {}
         from profedit.formats._json import lazy_json
+        from profedit.formats._reading.spool import spooled
 
-        return lazy_json.top_level(self.read(), self._notes)
+        self._whole = self._whole or spooled(self._chunks)
+        return lazy_json.top_level(self._whole, self._notes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,6 @@ IMPLIED_CATEGORIES = [
 _NUMERIC_COLUMNS = {
     "eventDelay", "responsiveness", "threadCPUDelta", "argumentValues", "count", "number",
 }  # fmt: skip
-_NO_SAMPLES = Samples.of(0)
 _CORE_COLUMNS = {"stack", "time", "timeDeltas", "weight", "weightType"}
 
 
@@ -109,12 +109,18 @@ def library_json(library: Library) -> Json:
     }
 
 
-def further_columns(table: WireTable) -> dict[str, AnyColumn]:
+def further_columns(table: WireTable, *, may_stay_text: bool = False) -> dict[str, Any]:
+    numbers = table.unparsed_floats if may_stay_text else table.floats
     return {
-        key: table.floats(key) if key in _NUMERIC_COLUMNS else table.objects(key)
+        key: numbers(key) if key in _NUMERIC_COLUMNS else table.objects(key)
         for key, cells in list(table.columns.items())
         if key not in _CORE_COLUMNS and is_list(cells) and table.has(key)
     }
+
+
+@cache
+def _no_samples(measure: Measure) -> Samples:
+    return Samples.of(0, time=[], weights={measure: []})
 
 
 def read_samples(table: WireTable, measure: Measure = SAMPLE_COUNT) -> Samples:
@@ -126,17 +132,21 @@ def read_samples(table: WireTable, measure: Measure = SAMPLE_COUNT) -> Samples:
         if weight_type not in WEIGHT_TYPES:
             raise InputError(f"unknown weight type {spelled(weight_type)}", place=table.name)
         measure = WEIGHT_TYPES[weight_type]
+    if table.is_blank():
+        return _no_samples(measure)
     weight = table.floats("weight") if table.has("weight") else np.broadcast_to(1.0, table.length)
     return Samples.of(
         table.length,
-        stack=table.ints("stack", required=True).clip(-(2**31), 2**31 - 1),
-        time=table.times(),
+        stack=np.maximum(np.minimum(table.ints("stack", required=True), 2**31 - 1), -(2**31)),
+        time=table.unparsed_times(),
         weights={measure: weight},
-        extra=further_columns(table),
+        extra=further_columns(table, may_stay_text=True),
     )
 
 
 def with_stacks_in(samples: Samples, stacks: Target, name: str = "samples") -> Samples:
+    if not len(samples):
+        return samples
     column = WireTable(name, {"stack": samples.stack}, len(samples))
     return samples.replace(stack=column.rows("stack", stacks).astype(np.int32, copy=False))
 
@@ -151,7 +161,7 @@ def read_thread(keys: Json, markers: Markers, **fields: Any) -> Thread:
     process_name, tid = keys.pop("processName", None), keys.pop("tid", None)
     return Thread(
         name,
-        _NO_SAMPLES,
+        _no_samples(SAMPLE_COUNT),
         markers=markers,
         pid=str(keys.pop("pid")),
         tid=tid if isinstance(tid, int | None) else str(tid),
@@ -168,16 +178,11 @@ def read_thread(keys: Json, markers: Markers, **fields: Any) -> Thread:
     )
 
 
-def with_window_ids(thread: Thread, frame_windows: AnyColumn) -> Thread:
+def with_window_ids(thread: Thread, frame_windows: AnyColumn, of_markers: set[int]) -> Thread:
     """Record the pages that a thread worked for, which the viewer's tab selector needs."""
-    if not len(thread.markers) and not frame_windows.any():
-        return thread
-    ids = {
+    ids = of_markers | {
         int(id) if abs(id) < 2**63 else id for id in set(frame_windows[frame_windows != 0].tolist())
     }
-    for payload in thread.markers.payload.tolist():
-        if payload and "innerWindowID" in payload and type(payload["innerWindowID"]) is int:
-            ids.add(payload["innerWindowID"])
     if not (ids := ids - {0}):
         return thread
     return thread.replace(extra={**thread.extra, "usedInnerWindowIDs": sorted(ids)})

@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from profedit.errors import InputError
 from profedit.formats._json.typed_json import (
     required,
     unexpected,
 )
 from profedit.formats.firefox import gc_payloads
 from profedit.formats.firefox.causes import take_cause
-from profedit.formats.firefox.payloads import (
-    StringFields,
-    check_gc_timings,
-    place_in_payload,
-    read_markers,
-)
+from profedit.formats.firefox.payload_reader import Upgrade, read_markers
+from profedit.formats.firefox.payloads import GC_TYPES, StringFields
 from profedit.formats.firefox.wire import Target, WireTable
 from profedit.model import Markers, Samples
 from profedit.model.columns import objects
-from profedit.model.shifting import has_times, shift_payload
+from profedit.model.profile import Json
 from profedit.model.tables import BYTES
 
 ALLOCATIONS = {
@@ -39,47 +33,32 @@ def read_gecko_markers(
     targets: dict[str, Target],
     fields: StringFields,
     delay: float,
-) -> tuple[Markers, dict[str, Samples]]:
-    """The markers in the order in which they ended, and the allocations by field of Thread.
+) -> tuple[Markers, dict[str, Samples], set[int]]:
+    """The markers in the order in which they ended, the allocations by field of Thread, and the
+    pages that the markers name.
 
-    Only the times inside payloads get the process's `delay` here, while they are at hand.
+    Only the times inside payloads get the process's `delay` here.
     """
-    allocation_rows: dict[str, list[int]] = {kind: [] for kind in ALLOCATIONS}
-
-    def as_processed(payloads: list[Any]) -> Iterator[Any]:
-        for row, payload in enumerate(payloads):
-            if type(payload) is dict:
-                try:
-                    if "stack" in payload:
-                        take_cause(payload)
-                    if delay and has_times(payload):
-                        shift_payload(payload, delay)
-                    kind = payload.get("type")
-                    if kind == "IPC":
-                        payload["otherPid"] = str(payload.get("otherPid"))
-                    elif kind == "GCSlice" or kind == "GCMajor":
-                        check_gc_timings(payload)
-                        gc_payloads.to_processed(payload)
-                    elif kind == "JS allocation" or kind == "Native allocation":
-                        if type(size := required(payload, "size")) not in (int, float):
-                            raise unexpected("a number", size, "size")
-                        allocation_rows[kind].append(row)
-                except InputError as error:
-                    place_in_payload(error, row)
-                    raise
-            yield payload
-
-    markers = read_markers(table, texts, targets, fields, as_processed)
+    upgrade = Upgrade(_to_processed, {*GC_TYPES, *ALLOCATIONS}, has_numeric_pids=True, delay=delay)
+    markers, windows = read_markers(table, texts, targets, fields, upgrade)
     order = np.argsort(
         np.where(np.nan_to_num(markers.end), markers.end, markers.start), kind="stable"
     )
     allocations = {}
     for kind, (field, keys) in ALLOCATIONS.items():
-        if rows := allocation_rows[kind]:
-            is_chosen = np.isin(order, rows)
+        if (is_chosen := markers.payload.of_types({kind})[order]).any():
             allocations[field] = _allocations(markers.take(order[is_chosen]), keys)
             order = order[~is_chosen]
-    return markers.take(order), allocations
+    return markers.take(order), allocations, windows
+
+
+def _to_processed(payload: Json) -> None:
+    if "stack" in payload:
+        take_cause(payload)
+    if (kind := payload.get("type")) in GC_TYPES:
+        gc_payloads.to_processed(payload)
+    elif kind in ALLOCATIONS and type(size := required(payload, "size")) not in (int, float):
+        raise unexpected("a number", size, "size")
 
 
 def _allocations(markers: Markers, keys: tuple[str, ...]) -> Samples:

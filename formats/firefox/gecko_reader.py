@@ -70,7 +70,7 @@ def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
     if b2g.is_early(top, meta):
         top = b2g.with_processes(top, source.path.name if source.path else "", notes)
     reader = _GeckoReader(list(_processes(top, version, notes)), version, notes)
-    return with_events_of_meta(reader.read(len(source.read())))
+    return with_events_of_meta(reader.read(source.json_size()))
 
 
 def _processes(top: Json, version: Version, notes: Notes) -> Iterator[_Process]:
@@ -249,7 +249,7 @@ class _GeckoReader:
             "stacks": stack_rows,
             "categories": common.categories_of(builder),
         }
-        markers, allocations = read_gecko_markers(
+        markers, allocations, windows = read_gecko_markers(
             marker_table, texts, targets, self._string_fields, delay
         )
         keys = parsed(pieces)
@@ -264,14 +264,13 @@ class _GeckoReader:
         if (tracer := keys.pop("jsTracerEvents", None)) and tracer_names:
             keys["jsTracer"] = common.tracer_with_names(tracer, tracer_names, "jsTracerEvents")
         thread = common.read_thread(keys, markers, **allocations)
-        return common.with_window_ids(thread, frames.window)
+        return common.with_window_ids(thread, frames.window, windows)
 
     def _read_frames(self, table: WireTable, texts: list[str], locations: LocationReader) -> Frames:
         table.indices("location", "stringTable", len(texts), required=True)
         old_frames.upgrade_gecko(table, texts, self._version)
-        names = map(texts.__getitem__, table.ints("location").tolist())
-        places = list(map(locations.read, names, table.flags("relevantForJS").tolist()))
-        func, library, address = zip(*places, strict=True) if places else ((), (), ())
+        names = list(map(texts.__getitem__, table.ints("location").tolist()))
+        func, library, address = locations.read(names, table.flags("relevantForJS").tolist())
         return Frames.of(
             table.length,
             func=func,

@@ -20,6 +20,7 @@ from profedit.formats.firefox.gecko_markers import ALLOCATIONS
 from profedit.formats.firefox.payloads import string_fields, with_string_indices
 from profedit.formats.firefox.versions import NEWEST_GECKO
 from profedit.model import NONE, Counter, Phase, Profile, Samples, Thread
+from profedit.model.columns import objects
 from profedit.model.profile import Json
 from profedit.notes import Notes, counted
 
@@ -137,7 +138,9 @@ class _GeckoWriter:
 
     def _markers(self, thread: Thread, tables: ThreadTables) -> Iterator[tuple[Any, ...]]:
         markers = thread.markers
-        payloads = with_string_indices(markers, self._string_fields, tables.strings.__getitem__)
+        payloads, index_of = np.full(len(markers), None), tables.strings.__getitem__
+        for own, some in with_string_indices(markers.payload, self._string_fields, index_of):
+            payloads[own] = objects(some)
         columns = (markers.name, markers.start, markers.end, markers.phase, markers.category)
         rows = zip(*(c.tolist() for c in columns), markers.stack.tolist(), payloads, strict=True)
         for name, start, end, phase, category, stack, payload in rows:

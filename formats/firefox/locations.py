@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from profedit.formats._reading.script_urls import url_resource
 from profedit.formats.firefox.common import read_library
 from profedit.formats.firefox.wire import WireTable
 from profedit.model import NO_ADDRESS, NONE, Builder, ResourceKind
+from profedit.model.columns import Addresses, Ints
 from profedit.model.extensions import extensions
 from profedit.model.profile import Json
+from profedit.model.tables import Funcs
 
 _NATIVE = re.compile(r"(.*) \(in ([^)]*)\)(?: \+ [0-9]+| \(.*:.*\))?")
 _POSITION = r":([0-9]{1,15})(?::([0-9]{1,15}))?"
@@ -28,13 +33,17 @@ _ARM_KERNEL_HELPERS = (
 )
 """Linux puts them at fixed addresses in the mapping `[vectors]`, which has no file."""
 
-Place = tuple[int, int, int]
-"""Function, library and address."""
-
 
 def script_url(text: str) -> str:
     """A script that others loaded is named `loader -> loader -> script`."""
     return text.rpartition(" -> ")[2]
+
+
+def _address(text: str) -> int | None:
+    try:
+        return int(text, 16) if text.startswith("0x") else None
+    except ValueError:
+        return None
 
 
 def _native(text: str) -> tuple[str, str] | None:
@@ -97,6 +106,7 @@ class LocationReader:
         self._builder = builder
         self._libs = sorted(space.libs, key=lambda lib: int(lib["start"]))
         self._starts = [int(lib["start"]) for lib in self._libs]
+        self._ends = [lib["end"] for lib in self._libs]
         self._abi, self._names = space.abi, space.names
         is_arm = re.match(r"arm(?!64)", str(space.abi)) is not None
         self._address_mask = 2**64 - (2 if is_arm and space.marks_thumb else 1)
@@ -115,39 +125,48 @@ class LocationReader:
                 strict=True,
             )
         )
-        self._mapped: dict[int, tuple[int, int]] = {}
         self._script_resources: dict[str, int] = {}
-        self._known: dict[tuple[str, bool], Place] = {}
+        self._known: dict[tuple[str, bool], int] = {}
 
-    def read(self, text: str, relevant_for_js: bool) -> Place:
-        place = self._known.get((text, relevant_for_js))
-        if place is None:
-            place = self._address(text) or (self._func(text, relevant_for_js), NONE, NO_ADDRESS)
-            self._known[text, relevant_for_js] = place
-        return place
+    def read(self, texts: list[str], are_relevant: list[bool]) -> tuple[Ints, Ints, Addresses]:
+        """The function, library and address of each frame."""
+        func, library = np.empty(len(texts), np.int32), np.full(len(texts), NONE, np.int32)
+        relative = np.full(len(texts), NO_ADDRESS, np.uint64)
+        by_lib: dict[int, dict[int, int]] = defaultdict(dict)
+        for row, text in enumerate(texts):
+            if (address := _address(text)) is None:
+                if (key := (text, are_relevant[row])) not in self._known:
+                    self._known[key] = self._func(*key)
+                func[row] = self._known[key]
+            elif (at := bisect_right(self._starts, address) - 1) >= 0 and address < self._ends[at]:
+                by_lib[at][row] = address
+            else:
+                name, path = self._stored(address)
+                resource = self._unmapped_resource(path) if path else NONE
+                func[row] = self._builder.func(name or text, resource=resource)
+        for at, addresses in by_lib.items():
+            lib, rows = self._libs[at], list(addresses)
+            library[rows] = own = self._builder.library(read_library(lib, self._abi))
+            base, mask = self._starts[at] - int(lib.get("offset") or 0), self._address_mask
+            relative[rows] = np.array([(a - base) & mask for a in addresses.values()], np.uint64)
+            resource = self._builder.library_resource(own)
+            if self._names or lib.get("name") == "[vectors]":
+                for row, address in addresses.items():
+                    name = self._name(address, lib) or texts[row]
+                    func[row] = self._builder.func(name, resource=resource)
+            else:
+                names = self._builder.strings([texts[row] for row in rows])
+                funcs = Funcs.of(len(rows), name=names, resource=resource)
+                func[rows] = self._builder.funcs.extend(funcs)
+        return func, library, relative
 
-    def _address(self, text: str) -> Place | None:
-        if not text.startswith("0x"):
-            return None
-        try:
-            address = int(text, 16)
-        except ValueError:
-            return None
-        name, path = _stored_name(self._names[address]) if address in self._names else ("", "")
-        at = bisect_right(self._starts, address) - 1
-        if at < 0 or address >= self._libs[at]["end"]:
-            resource = self._unmapped_resource(path) if path else NONE
-            return self._builder.func(name or text, resource=resource), NONE, NO_ADDRESS
-        lib = self._libs[at]
-        if not name and lib.get("name") == "[vectors]":
-            name = next((known for span, known in _ARM_KERNEL_HELPERS if address in span), "")
-        if at not in self._mapped:
-            library = self._builder.library(read_library(lib, self._abi))
-            self._mapped[at] = library, self._builder.library_resource(library)
-        library, resource = self._mapped[at]
-        relative = address - self._starts[at] + int(lib.get("offset") or 0)
-        func = self._builder.func(name or text, resource=resource)
-        return func, library, relative & self._address_mask
+    def _stored(self, address: int) -> tuple[str, str]:
+        return _stored_name(self._names[address]) if address in self._names else ("", "")
+
+    def _name(self, address: int, lib: Json) -> str:
+        helpers = _ARM_KERNEL_HELPERS if lib.get("name") == "[vectors]" else ()
+        known = (name for span, name in helpers if address in span)
+        return self._stored(address)[0] or next(known, "")
 
     def _unmapped_resource(self, path: str) -> int:
         builder, name = self._builder, path.rpartition("/")[2]

@@ -1,25 +1,26 @@
-"""Marker tables, and the references that Firefox hides inside their payloads."""
+"""The references that Firefox hides inside marker payloads."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+from msgspec import Raw
+
 from profedit.errors import InputError
-from profedit.formats._json.typed_json import (
-    checked,
-    unexpected,
-)
+from profedit.formats._json.json_columns import dumps
+from profedit.formats._json.lazy_json import items
+from profedit.formats._json.typed_json import checked
 from profedit.formats.firefox import shapes
-from profedit.formats.firefox.wire import Target, WireTable
 from profedit.model import NONE, Markers
+from profedit.model.columns import Ints, objects
+from profedit.model.payloads import Payloads
 from profedit.model.profile import Json
-from profedit.model.validation import DAMAGED
 
 STRING_INDEX_FORMATS = ("unique-string", "flow-id", "terminating-flow-id")
 GC_TYPES = ("GCSlice", "GCMajor")
 StringFields = dict[str, list[str]]
-_NO_MARKERS = Markers.of(0)
 
 
 def string_fields(schemas: list[Json]) -> StringFields:
@@ -41,80 +42,34 @@ def check_gc_timings(payload: Json) -> None:
         checked(timings, shapes.GC_TIMINGS, "timings")
 
 
-def read_markers(
-    table: WireTable,
-    texts: Sequence[str],
-    targets: dict[str, Target],
-    fields: StringFields,
-    prepared: Callable[[list[Any]], Iterator[Any]] = iter,
-) -> Markers:
-    """It takes over the table's payloads, and changes them in place.
-
-    `prepared` may change each just before, which saves fetching them all from memory twice.
-    """
-    if table.is_blank():
-        return _NO_MARKERS
-    payloads = table.objects("data")
-    causes: list[Any] = [NONE] * table.length
-    special = {*fields, *GC_TYPES}
-    for row, payload in enumerate(prepared(payloads.tolist())):
-        if payload is None:
-            continue
-        try:
-            if type(payload) is not dict:
-                raise unexpected("an object", payload)
-            if type(kind := payload.get("type", "")) is not str and isinstance(kind, list | dict):
-                raise unexpected("text", kind, "type")
-            if kind in special:
-                if kind in GC_TYPES:
-                    check_gc_timings(payload)
-                for key in fields.get(kind, ()):
-                    if type(index := payload.get(key)) is int:
-                        if not 0 <= index < len(texts):
-                            problem = f"{key} is {index}, outside the {len(texts)} strings"
-                            raise InputError(problem, DAMAGED)
-                        payload[key] = texts[index]
-        except InputError as error:
-            place_in_payload(error, row)
-            raise
-        if "cause" in payload and type(cause := payload["cause"]) is dict:
-            causes[row] = cause.get("stack")
-            cause["stack"] = None
-    cause_table = WireTable("markers.data", {"cause.stack": causes}, table.length)
-    return Markers.of(
-        table.length,
-        name=table.rows("name", targets["strings"], required=True),
-        start=table.floats("startTime"),
-        end=table.floats("endTime"),
-        phase=table.ints("phase", required=True).clip(-1, 4),
-        category=table.rows("category", targets["categories"]),
-        stack=cause_table.rows("cause.stack", targets["stacks"]),
-        payload=payloads,
-        tid=table.objects("threadId") if table.has("threadId") else None,
-    )
-
-
 def with_string_indices(
-    markers: Markers, fields: StringFields, index_of: Callable[[str], int]
-) -> list[Any]:
-    """The payloads as a file holds them, apart from their stacks."""
-    payloads: list[Any] = markers.payload.tolist()
-    for row, payload in enumerate(payloads):
-        if payload and (keys := fields.get(payload.get("type"))):
-            payloads[row] = payload = payload.copy()
-            for key in keys:
-                if type(text := payload.get(key)) in (str, int):
+    payloads: Payloads, fields: StringFields, index_of: Callable[[str], int]
+) -> Iterator[tuple[Ints, list[Any]]]:
+    """Some rows at a time, with their payloads as a file holds them, apart from their stacks."""
+    for rows, some in payloads.by_group():
+        for key in fields.get(some[0].get("type"), ()) if some[0] else ():
+            for payload in some:
+                if type(text := payload.get(key)) is str:
+                    payload[key] = index_of(text)
+                elif type(text) is int:
                     payload[key] = index_of(str(text))
-    return payloads
+        yield rows, some
 
 
 def processed_payloads(
     markers: Markers, fields: StringFields, index_of: Callable[[str], int]
-) -> list[Any]:
-    if not (payloads := with_string_indices(markers, fields, index_of)):
-        return payloads
-    rows = (markers.stack != NONE).nonzero()[0]
-    for row, stack in zip(rows.tolist(), markers.stack[rows].tolist(), strict=True):
-        payload = payloads[row] or {}
-        payloads[row] = {**payload, "cause": {**payload.get("cause", {}), "stack": stack}}
-    return payloads
+) -> bytes:
+    """The items of the column's JSON list. Text without references passes as it stands."""
+    column, texts = markers.payload, markers.payload.cells.copy()
+    changed = np.flatnonzero(
+        (markers.stack != NONE) | ~column.are_spelled() | column.of_types(fields)
+    )
+    stacks = markers.stack[changed]
+    for rows, payloads in with_string_indices(column[changed], fields, index_of):
+        own = stacks[rows]
+        for at, stack in enumerate(own.tolist() if own.max() != NONE else ()):
+            if stack != NONE:
+                payload = payloads[at] = payloads[at] or {}
+                payload["cause"] = {**payload.get("cause", {}), "stack": stack}
+        texts[changed[rows]] = objects(items(Raw(dumps(payloads))))
+    return b",".join(texts.tolist())

@@ -24,6 +24,7 @@ from profedit.formats._json.typed_json import (
 )
 from profedit.formats._reading import second_core
 from profedit.formats._reading.source import Source
+from profedit.formats._reading.spool import MOST_IN_MEMORY
 from profedit.formats._shared.event_tracks import with_events_of_meta
 from profedit.formats._shared.options import ReadOptions
 from profedit.formats.firefox import common, processed_tables, sample_labels, shapes
@@ -32,13 +33,14 @@ from profedit.formats.firefox.legacy import old_frames
 from profedit.formats.firefox.legacy.jit_tiers import JitTiers
 from profedit.formats.firefox.legacy.old_markers import OldMarkers
 from profedit.formats.firefox.legacy.thread_batches import OpenThread, in_batches
-from profedit.formats.firefox.payloads import read_markers, string_fields
+from profedit.formats.firefox.payload_reader import Upgrade, read_markers
+from profedit.formats.firefox.payloads import string_fields
 from profedit.formats.firefox.processed_tables import CODE_TABLES
 from profedit.formats.firefox.return_addresses import move_into_calls
 from profedit.formats.firefox.schemas import TRACING_CC, read_schemas, tracing_schema
 from profedit.formats.firefox.versions import supported
 from profedit.formats.firefox.wire import Target, WireTable
-from profedit.model import Builder, Counter, Measure, Origin, Profile, Samples, Thread
+from profedit.model import Builder, Counter, Origin, Profile, Samples, Thread
 from profedit.model.profile import Json
 from profedit.model.tables import BYTES, SAMPLE_COUNT, Stacks
 from profedit.model.validation import DAMAGED
@@ -48,11 +50,11 @@ _ALLOCATIONS = {"jsAllocations": "js_allocations", "nativeAllocations": "native_
 
 
 def read(source: Source, options: ReadOptions, notes: Notes) -> Profile:
-    return read_document(source.json_object(), notes, len(source.read()))
+    return read_document(source.json_object(), notes, source.json_size())
 
 
 def read_document(top: Any, notes: Notes, unparsed_bytes: int = 0) -> Profile:
-    return with_events_of_meta(_ProcessedReader(members(top), notes).read(unparsed_bytes))
+    return with_events_of_meta(_ProcessedReader(members(top), notes, unparsed_bytes).read())
 
 
 def _texts(piece: Any) -> list[str]:
@@ -60,8 +62,8 @@ def _texts(piece: Any) -> list[str]:
 
 
 class _ProcessedReader:
-    def __init__(self, top: Json, notes: Notes) -> None:
-        self._top = top
+    def __init__(self, top: Json, notes: Notes, size: int) -> None:
+        self._top, self._size = top, size
         self._notes = notes
         self._builder = builder = Builder()
         self._meta = meta = {**checked(whole(required(top, "meta")), shapes.PROCESSED_META, "meta")}
@@ -73,6 +75,7 @@ class _ProcessedReader:
             )
             self._schemas = read_schemas(meta.pop("markerSchema", None), self._version)
             self._string_fields = string_fields(self._schemas)
+        self._schema_names = {schema["name"] for schema in self._schemas}
         self._old_markers = OldMarkers(self._version, builder)
         self._jit_tiers = JitTiers(builder)
         self._texts: list[str] = []
@@ -82,11 +85,11 @@ class _ProcessedReader:
     def _before(self, version: int) -> bool:
         return self._version.before(processed=version)
 
-    def read(self, unparsed_bytes: int) -> Profile:
+    def read(self) -> Profile:
         top, meta = self._top, self._meta
         pages = self._old_markers.pages(whole(top.pop("pages", None)))
         self._add_libraries(top)
-        threads = self._read_threads(unparsed_bytes)
+        threads = self._read_threads()
         common.rename_active_tab(meta)
         meta.pop("doesNotUseFrameImplementation", None)
         profile = self._builder.finish(
@@ -105,7 +108,7 @@ class _ProcessedReader:
         )
         return move_into_calls(profile) if self._before(38) else profile
 
-    def _read_threads(self, unparsed_bytes: int) -> list[Thread]:
+    def _read_threads(self) -> list[Thread]:
         listed = tables_of_each(required(self._top, "threads"), "threads")
         del self._top["threads"]
         with within("shared"):
@@ -122,28 +125,27 @@ class _ProcessedReader:
                 with within(thread.place):
                     if thread.samples is None:
                         raise missing("samples")
-                    table = self._read_samples(thread.samples, "samples", SAMPLE_COUNT, notes)
-                    samples.append(common.with_stacks_in(table, thread.targets["stacks"]))
+                    samples.append(self._read_samples(thread, thread.samples, "samples", notes))
             return stacks, samples
 
-        # Only now, because after a fork each page of strings would be copied when first touched.
-        with second_core.started(read_numbers, unparsed_bytes, self._notes) as numbers:
-            for batch in batches:
-                batch.add_frames(self._builder)
+        # With shared tables, too few numbers need parsing for a second core to help.
+        with second_core.started(
+            read_numbers, self._size if batches else 0, self._notes
+        ) as numbers:
+            frame_rows = [batch.add_frames(self._builder) for batch in batches]
             threads = []
             for thread in opened:
                 with within(thread.place):
                     threads.append(self._read_thread(thread))
-            for rows in (self._builder.funcs, self._builder.frames):
-                rows.table()  # joins its parts while the other core finishes
             stacks, samples = numbers()
-        for table in stacks:
-            self._builder.stacks.extend(table)
+        for table, rows in zip(stacks, frame_rows, strict=True):
+            self._builder.stacks.extend(table.replace(frame=rows.take(table.frame)))
         return [thread.replace(samples=own) for thread, own in zip(threads, samples, strict=True)]
 
     def _table(self, owner: Json, name: str) -> WireTable:
         table = WireTable.from_columns(name, owner.pop(name, None), self._notes)
         table.pads_short_columns = name == "resourceTable" and self._before(70)
+        table.is_on_disk = self._size > MOST_IN_MEMORY
         return table
 
     def _add_libraries(self, owner: Json) -> None:
@@ -191,14 +193,13 @@ class _ProcessedReader:
     def _read_thread(self, opened: OpenThread) -> Thread:
         pieces, marker_table = opened.pieces, opened.markers
         texts, targets = opened.texts, opened.targets
-        if self._before(52) and marker_table.length:
-            self._retype_payloads(marker_table)
-        markers = read_markers(marker_table, texts, targets, self._string_fields)
-        allocations = {}
-        for key, field in _ALLOCATIONS.items():
-            if piece := pieces.pop(key, None):
-                table = self._read_samples(piece, key, BYTES, self._notes)
-                allocations[field] = common.with_stacks_in(table, targets["stacks"], key)
+        upgrade = Upgrade(self._retype, {"tracing"}, True) if self._before(52) else Upgrade()
+        markers, windows = read_markers(marker_table, texts, targets, self._string_fields, upgrade)
+        allocations = {
+            field: self._read_samples(opened, piece, key, self._notes)
+            for key, field in _ALLOCATIONS.items()
+            if (piece := pieces.pop(key, None))
+        }
         keys = parsed(pieces)
         if keys.get("pid") is None:
             keys["pid"] = f"Unknown Process {opened.row + 1}"
@@ -212,29 +213,28 @@ class _ProcessedReader:
             keys["jsTracer"] = common.tracer_with_names(keys["jsTracer"], texts, "jsTracer")
         allocations = {field: table for field, table in allocations.items() if len(table)}
         thread = common.read_thread(keys, markers, **allocations)
-        return common.with_window_ids(thread, opened.frame_windows) if self._before(59) else thread
+        if self._before(59):
+            return common.with_window_ids(thread, opened.frame_windows, windows)
+        return thread
 
-    def _read_samples(self, piece: Any, name: str, measure: Measure, notes: Notes) -> Samples:
+    def _read_samples(self, thread: OpenThread, piece: Any, name: str, notes: Notes) -> Samples:
         table = WireTable.from_columns(name, piece, notes)
+        table.is_on_disk = self._size > MOST_IN_MEMORY
         if self._before(29) and "duration" in table.columns:
             table.columns["weight"] = table.columns.pop("duration")
         labels = sample_labels.take_column(table, self._label_sets)
-        return common.read_samples(table, measure).replace(labels=labels)
+        samples = common.read_samples(table, BYTES if name in _ALLOCATIONS else SAMPLE_COUNT)
+        return common.with_stacks_in(samples.replace(labels=labels), thread.targets["stacks"], name)
 
-    def _retype_payloads(self, markers: WireTable) -> None:
-        """From version 52 a payload's type alone chooses its schema; from 47 pids are text."""
-        names = {schema["name"] for schema in self._schemas}
-        for payload in markers.objects("data").tolist():
-            kind = payload.get("type") if type(payload) is dict else None
-            if kind == "IPC":
-                payload["otherPid"] = str(payload.get("otherPid"))
-            elif kind == "tracing" and payload.get("category"):
-                if payload["category"] == "CC" and "CC" in names:
-                    payload["type"] = TRACING_CC
-                    payload.pop("interval", None)
-                if payload["type"] not in names:
-                    names.add(payload["type"])
-                    self._schemas.append(tracing_schema(payload["type"]))
+    def _retype(self, payload: Json) -> None:
+        """From version 52 a payload's type alone chooses its schema."""
+        if payload.get("type") == "tracing" and payload.get("category"):
+            if payload["category"] == "CC" and "CC" in self._schema_names:
+                payload["type"] = TRACING_CC
+                payload.pop("interval", None)
+            if payload["type"] not in self._schema_names:
+                self._schema_names.add(payload["type"])
+                self._schemas.append(tracing_schema(payload["type"]))
 
     def _thread_choice(self, key: str, thread_count: int) -> list[int] | None:
         chosen: Any = self._meta.pop(key, None)

@@ -9,6 +9,7 @@ import numpy as np
 from profedit.formats.firefox.wire import Target, WireTable
 from profedit.model import NO_ADDRESS, NONE, Builder, forest
 from profedit.model.columns import Ints, follow
+from profedit.model.compaction import add_distinct
 from profedit.model.tables import Frames, Funcs, Locations, Resources, Sources, Stacks, Symbols
 
 CODE_TABLES = ("resourceTable", "nativeSymbols", "funcTable", "frameTable", "stackTable")
@@ -71,7 +72,7 @@ def read_frames(
         host=resources.rows("host", strings),
         kind=resources.ints("type", 0),
     )
-    resource_rows = resources.as_target(builder.resources.extend(resource_table))
+    resource_rows = add_distinct(builder.resources, resource_table)
     symbol_rows = symbols.as_target(range(0))
     if symbols.length:
         symbol_table = Symbols.of(
@@ -81,17 +82,21 @@ def read_frames(
             name=symbols.rows("name", strings, required=True),
             size=symbols.ints("functionSize"),
         )
-        symbol_rows = symbols.as_target(builder.symbols.extend(symbol_table))
-    func_table = _read_funcs(builder, funcs, targets | {"resources": resource_rows})
-    func_rows = funcs.as_target(builder.funcs.extend(func_table))
-    frame_table = _frame_columns(frames, targets | {"funcs": func_rows, "symbols": symbol_rows})
+        symbol_rows = symbols.as_target(add_distinct(builder.symbols, symbol_table))
+    # The file's own rows come first: equal functions may differ in their resources' libraries.
+    func_table = _read_funcs(builder, funcs, targets | {"resources": _own_rows(resources)})
+    frame_table = _frame_columns(
+        frames, targets | {"funcs": _own_rows(funcs), "symbols": symbol_rows}
+    )
     if "lib" not in frames.columns:  # before version 70, the function's resource has it
-        first_resource = builder.resources.count - resources.length
-        resource = np.maximum(func_table.resource - first_resource, NONE)
-        of_func = follow(resources.rows("lib", libraries), resource)
-        first_func = builder.funcs.count - funcs.length
-        frame_table = frame_table.replace(library=of_func[frame_table.func - first_func])
-    return frame_table
+        of_func = follow(resources.rows("lib", libraries), func_table.resource)
+        frame_table = frame_table.replace(library=of_func[frame_table.func])
+    func_table = func_table.replace(resource=follow(resource_rows, func_table.resource))
+    return frame_table.replace(func=add_distinct(builder.funcs, func_table)[frame_table.func])
+
+
+def _own_rows(table: WireTable) -> Target:
+    return table.as_target(range(table.length))
 
 
 def read_stacks(stacks: WireTable, frames: Target, first_row: int) -> Stacks:

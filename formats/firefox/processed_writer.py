@@ -23,16 +23,18 @@ from profedit.model import NO_ADDRESS, NONE, Counter, Markers, Profile, Samples,
 from profedit.model.columns import AnyColumn, Floats
 from profedit.model.profile import Json
 from profedit.model.tables import MILLISECONDS_PER
+from profedit.model.unparsed import Unparsed
 from profedit.notes import Notes
 
 TypedColumn = Callable[[AnyColumn, type], Any]
 """Encodes a column that JSLB may store as an array of the given type."""
-_CACHED_PAYLOADS = 1000
-"""So many stay in the processor's cache between being prepared and being encoded."""
+_NO_MARKERS = (
+    b'{"name":[],"startTime":[],"endTime":[],"phase":[],"category":[],"length":0,"data":[]}'
+)
 
 
 def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[bytes]:
-    document = Document(profile, lambda column, _: numbers(column))
+    document = Document(profile)
     yield dumps(document.head())[:-1] + b',"threads":['
     for row, thread in enumerate(document.threads):
         if row:
@@ -49,11 +51,12 @@ def write(profile: Profile, options: WriteOptions, notes: Notes) -> Iterator[byt
 class Document:
     """The parts of the file. Ask for `shared` last: marker payloads add to its strings."""
 
-    def __init__(self, profile: Profile, typed: TypedColumn) -> None:
+    def __init__(self, profile: Profile, typed: TypedColumn | None = None) -> None:
         self._label_tables = sample_labels.written_tables(profile)
         self._profile = profile = sample_labels.without_label_text(profile)
         self.threads = profile.threads
-        self._typed = typed
+        self._is_json = typed is None
+        self._typed: TypedColumn = typed or (lambda column, _: numbers(column))
         self._string_fields = string_fields(profile.marker_schemas)
         self._names = dict(zip(profile.threads, track_names(profile), strict=True))
         colors = [category.color for category in profile.categories]
@@ -125,11 +128,7 @@ class Document:
             "length": len(markers),
         }
         yield dumps(columns)[:-1] + b',"data":['
-        for start in range(0, len(markers), _CACHED_PAYLOADS):
-            some = markers.take(slice(start, start + _CACHED_PAYLOADS))
-            if start:
-                yield b","
-            yield dumps(processed_payloads(some, self._string_fields, self._index_of))[1:-1]
+        yield processed_payloads(markers, self._string_fields, self._index_of)
         yield b"]}"
 
     def thread(self, thread: Thread) -> Iterator[bytes]:
@@ -156,26 +155,29 @@ class Document:
         if tracer := thread.extra.get("jsTracer"):
             written["jsTracer"] = {**tracer, "events": list(map(self._index_of, tracer["events"]))}
         yield b'{"markers":'
-        yield from self._markers(thread.markers)
+        yield from self._markers(thread.markers) if len(thread.markers) else [_NO_MARKERS]
         yield b","
         yield dumps(written)[1:]
 
     def _samples(self, samples: Samples, *, is_allocations: bool) -> Json:
-        time = fitting.times(samples, self._profile.interval)
+        (stored_time, extra), interval = samples.as_stored(), self._profile.interval
         weight, unit = samples.weight, samples.measure.unit
         weight_type = "bytes" if unit == "bytes" else "samples"
         if unit in MILLISECONDS_PER:
             weight_type, weight = "tracing-ms", weight / (1 / MILLISECONDS_PER[unit])
-        times = (
-            {"time": self._typed(time, np.float64)} if is_allocations else self._time_deltas(time)
-        )
+        if isinstance(stored_time, Unparsed) and self._is_json and not is_allocations:
+            times = {"timeDeltas": plain(stored_time)}
+        elif is_allocations:
+            times = {"time": self._typed(fitting.times(samples, interval), np.float64)}
+        else:
+            times = self._time_deltas(fitting.times(samples, interval))
         is_plain_count = weight_type == "samples" and bool((weight == 1).all())
         return {
             "stack": rows_or_null(samples.stack),
             **times,
             "weight": None if is_plain_count else numbers(weight),
             "weightType": weight_type,
-            **{key: plain(column) for key, column in samples.extra.items()},
+            **{key: plain(column) for key, column in extra.items()},
             **sample_labels.written_column(samples, self._typed),
             "length": len(samples),
         }

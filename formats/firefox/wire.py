@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence, Sized
-from typing import Any, NamedTuple, Self, TypeVar
+import re
+from collections.abc import Sequence, Sized
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from msgspec import Raw
 
 from profedit.errors import InputError
 from profedit.formats._json import number_lists
-from profedit.formats._json.lazy_json import is_list, members, whole, within
+from profedit.formats._json.lazy_json import is_list, items, members, whole, within
 from profedit.formats._json.typed_json import (
     checked,
     kind_of,
@@ -18,12 +19,14 @@ from profedit.formats._json.typed_json import (
     required,
     unexpected,
 )
+from profedit.formats._json.verbatim import count_of_numbers
 from profedit.formats.firefox import shapes
-from profedit.formats.firefox.cells import CELL_TYPES, Cells, packed_as, transposed
+from profedit.formats.firefox.cells import CELL_TYPES, Cells, marker_columns, packed, transposed
 from profedit.model.columns import (
     NO_ADDRESS,
     NONE,
     Addresses,
+    AnyColumn,
     Floats,
     Ints,
     Mask,
@@ -31,10 +34,13 @@ from profedit.model.columns import (
     follow,
     objects,
 )
+from profedit.model.unparsed import Unparsed
 from profedit.model.validation import DAMAGED, reject
 from profedit.notes import Notes, counted
 
-Column = TypeVar("Column", Ints, Floats)
+_WORTH_SCANNING = 2000
+"""Cells, below which the scanner's fixed cost is more than it saves."""
+_VALUE = re.compile(rb"[^][nul,\s]")
 _NO_CELLS = Raw(b"[]")
 _NUMERIC_TABLES = ("samples", "stackTable")
 
@@ -66,6 +72,8 @@ class WireTable:
         self.columns = columns
         self.length = length
         self.pads_short_columns = False
+        self.is_on_disk = False
+        """Text that the model keeps then stays a view of the input. Else it is copied."""
         self._notes = notes
 
     @classmethod
@@ -88,11 +96,14 @@ class WireTable:
         """A Gecko table: a schema, and rows that may stop short."""
         with within(name):
             table = members(piece or {"schema": {}, "data": []})
-            rows, cells = required(table, "data"), None
-            if isinstance(rows, Raw) and is_list(rows) and name in _NUMERIC_TABLES:
-                cells = number_lists.columns_of_rows(bytes(rows))
-            listed, length = (cells, len(cells[0])) if cells else transposed(rows)
+            rows = required(table, "data")
             schema = checked(whole(required(table, "schema")), shapes.SCHEMA, "schema")
+            cells: Sequence[Cells] | None = None
+            if isinstance(rows, Raw) and name in _NUMERIC_TABLES:
+                cells = number_lists.columns_of_rows(memoryview(rows))
+            elif isinstance(rows, Raw) and name == "markers" and "data" in schema:
+                cells = marker_columns(rows, schema["data"])
+            listed, length = (cells, len(cells[0])) if cells else transposed(rows)
             return cls(
                 name, {k: listed[at] for k, at in schema.items() if at < len(listed)}, length
             )
@@ -100,21 +111,23 @@ class WireTable:
     def noting_in(self, notes: Notes) -> WireTable:
         return WireTable(self.name, self.columns, self.length, self._notes and notes)
 
-    def as_target(self, rows: range) -> Target:
+    def as_target(self, rows: range | Ints) -> Target:
         return Target(self.name, rows)
 
     def is_blank(self) -> bool:
         """Whether it has no rows, not even beyond its stated length."""
         return not self.length and all(
-            isinstance(cells, Raw) and cells == _NO_CELLS for cells in self.columns.values()
+            isinstance(cells, Raw) and cells == _NO_CELLS
+            for key, cells in self.columns.items()
+            if key != "weightType"
         )
 
     def has(self, key: str) -> bool:
         """Whether any row has a value in this column."""
         if isinstance(cells := self.columns.get(key), Raw):
-            if number_lists.repeated(text := bytes(cells)) == (b"null", self.length):
+            if number_lists.repeated(memoryview(cells)) == (b"null", self.length):
                 return False
-            if text.strip(b"[]nul, \t\r\n"):
+            if _VALUE.search(cells):
                 return True
         if (cells := self._cells(key)) is None:
             return False
@@ -145,52 +158,59 @@ class WireTable:
         self.columns[key] = cells
         return cells
 
-    def _quickly(self, key: str, read: Callable[[bytes], Column | None]) -> Column | None:
-        """The usual case: unparsed numbers, as many as there should be."""
+    def _long_text(self, key: str) -> Raw | None:
         cells = self.columns.get(key)
-        numbers = read(bytes(cells)) if isinstance(cells, Raw) and len(cells) > 4 else None
+        return cells if isinstance(cells, Raw) and self.length >= _WORTH_SCANNING else None
+
+    def _kept(self, text: Raw) -> Raw:
+        return text if self.is_on_disk else text.copy()
+
+    def _scanned(self, key: str) -> Floats | None:
+        """A long column of plain numbers, as many as there should be."""
+        numbers = number_lists.column(memoryview(text)) if (text := self._long_text(key)) else None
         return numbers if numbers is not None and len(numbers) == self.length else None
 
     def floats(self, key: str, fill: float = np.nan, *, required: bool = False) -> Floats:
-        return self._numbers(key, fill, "a number", required=required)
-
-    def _numbers(self, key: str, fill: float, expected: str, *, required: bool = False) -> Floats:
-        numbers = self._quickly(key, number_lists.floats)
-        if numbers is None:
-            if (cells := self._cells(key, required=required)) is None:
-                return np.full(self.length, fill, np.float64)
-            if isinstance(cells, np.ndarray):
-                numbers = cells.astype(np.float64)
-            elif (packed := packed_as(cells, "d")) is not None:
-                return np.frombuffer(packed).copy()
-            else:
-                self._expect(key, cells, expected)
-                numbers = np.fromiter(cells, np.float64, self.length)
-        numbers[np.isnan(numbers)] = fill
-        return numbers
+        return self._numbers(key, fill, "a number", required).astype(np.float64, copy=False)
 
     def ints(self, key: str, fill: int = NONE, *, required: bool = False) -> Ints:
-        if (quick := self._quickly(key, lambda text: number_lists.ints(text, fill))) is not None:
-            return quick
-        if (cells := self._cells(key, required=required)) is None:
-            return np.full(self.length, fill, np.int64)
-        if not isinstance(cells, np.ndarray):
-            if (packed := packed_as(cells, "q")) is not None:
-                return np.frombuffer(packed, np.int64)
-        elif cells.dtype.kind in "iu":
-            return cells.astype(np.int64)
-        numbers = self._numbers(key, fill, "a whole number")
-        whole_numbers = numbers.clip(-(2.0**62), 2.0**62).astype(np.int64)
-        self._reject(
-            key,
-            whole_numbers != numbers,
-            "expected a whole number, found a fraction or a huge number",
-        )
+        if (numbers := self._numbers(key, fill, "a whole number", required)).dtype.kind != "f":
+            return numbers.astype(np.int64, copy=False)
+        with np.errstate(invalid="ignore"):
+            whole_numbers = numbers.astype(np.int64)
+        problem = "expected a whole number, found a fraction or a huge number"
+        self._reject(key, whole_numbers != numbers, problem)
         return whole_numbers
+
+    def _numbers(self, key: str, fill: float, expected: str, required: bool) -> AnyColumn:
+        """With `fill` for null, in whichever type came quickest."""
+        numbers: AnyColumn | None = self._scanned(key)
+        if numbers is None:
+            if (cells := self._cells(key, required=required)) is None:
+                return np.full(self.length, fill)
+            if isinstance(cells, np.ndarray):
+                numbers = cells if cells.flags.owndata else cells.copy()  # not JSLB's whole file
+            elif (numbers := packed(cells, "d" if expected == "a number" else "q")) is None:
+                self._expect(key, cells, expected)
+                numbers = np.fromiter(cells, np.float64, self.length)
+        has_nulls = numbers.dtype.kind == "f" and fill == fill
+        return np.where(np.isnan(numbers), fill, numbers) if has_nulls else numbers
+
+    def unparsed_floats(self, key: str) -> Floats | Unparsed:
+        text = self._long_text(key)
+        if text and count_of_numbers(text, 16, may_be_null=True) == self.length:
+            return Unparsed(self._kept(text), self.length, _numbers_of)
+        return self.floats(key)
+
+    def unparsed_times(self) -> Floats | Unparsed:
+        text = None if self.has("time") else self._long_text("timeDeltas")
+        if text and count_of_numbers(text, 8, may_be_null=False) == self.length:
+            return Unparsed(self._kept(text), self.length, _times_of)
+        return self.times()
 
     def flags(self, key: str) -> Mask:
         cells = self.columns.get(key)
-        repeated = isinstance(cells, Raw) and number_lists.repeated(bytes(cells))
+        repeated = isinstance(cells, Raw) and number_lists.repeated(memoryview(cells))
         if repeated == (b"false", self.length) or (cells := self._cells(key)) is None:
             return np.zeros(self.length, bool)
         if not isinstance(cells, np.ndarray):
@@ -202,7 +222,14 @@ class WireTable:
             return np.full(self.length, None)
         if isinstance(cells, np.ndarray):
             return objects(None if cell != cell else cell for cell in cells.tolist())
-        return objects(cells)
+        return objects(map(whole, cells) if type(cells[0]) is Raw else cells)
+
+    def pieces(self, key: str) -> Sequence[Any]:
+        """Like `objects`, but the cells of an unparsed column stay unparsed."""
+        if isinstance(cells := self.columns.get(key), Raw) and is_list(cells):
+            self.columns[key] = items(cells, f"{self.name}.{key}")
+        cells = self._cells(key)
+        return cells if isinstance(cells, list) else self.objects(key).tolist()
 
     def values(self, key: str, expected: str) -> Objects:
         """Like `objects`, for a column of one kind of value, such as "text", and nulls."""
@@ -210,8 +237,8 @@ class WireTable:
         return cells
 
     def addresses(self, key: str) -> Addresses:
-        if (quick := self._quickly(key, lambda text: number_lists.ints(text, NONE))) is not None:
-            return quick.view(np.uint64)
+        if (scanned := self._scanned(key)) is not None:
+            return np.nan_to_num(scanned, nan=NONE).astype(np.int64).view(np.uint64)
         cells = self._cells(key)
         if isinstance(cells, np.ndarray) and cells.dtype == np.int32:
             # Firefox stores addresses of 2 GiB and more in this type too, wrapped around.
@@ -229,7 +256,8 @@ class WireTable:
         rows = self.ints(key, required=required)
         if not self.length or (key not in self.columns and not required):
             return rows
-        low, lowest, (start, size) = 0 if required else NONE, rows.min(), self._own_bounds(target)
+        low = 0 if required else NONE
+        lowest, (start, size) = rows.min(), self._own_bounds(target)
         if lowest < low or (rows >= size).any():
             bad = (rows < low) | (rows >= size)
             value = "null" if rows[bad][0] == NONE else rows[bad][0]
@@ -277,3 +305,13 @@ class WireTable:
 
     def _reject(self, key: str, bad: Mask, problem: str) -> None:
         reject(bad, f"{self.name}.{key}", problem)
+
+
+def _numbers_of(text: Raw) -> Floats:
+    numbers = number_lists.column(memoryview(text))
+    assert numbers is not None
+    return numbers
+
+
+def _times_of(deltas: Raw) -> Floats:
+    return np.cumsum(_numbers_of(deltas))

@@ -80,8 +80,8 @@ def declared_columns(table: type) -> dict[str, Column]:
 class Table:
     """Columns of one length. Arrays are shared between profiles, so never write into one.
 
-    Beside its declared columns, a table may have undeclared ones (an array or None) and groups
-    (a dictionary of arrays). Neither kind may hold references.
+    Beside its declared columns, a table may have undeclared ones (an array, Payloads or None) and
+    groups (a dictionary of arrays). Neither kind may hold references.
     """
 
     @classmethod
@@ -130,6 +130,8 @@ class Table:
             if isinstance(parts[0], dict):
                 keys = dict.fromkeys(key for part in parts for key in part)
                 joined[name] = {key: _join([p.get(key) for p in parts], lengths) for key in keys}
+            elif hasattr(parts[0], "concat"):
+                joined[name] = parts[0].concat(parts)
             else:
                 joined[name] = _join(parts, lengths, cls.columns().get(name))
         return cls(**joined)

@@ -33,8 +33,8 @@ class Message(NamedTuple):
 
 
 def ipc_rows(thread: Thread) -> list[int]:
-    payloads = thread.markers.payload.tolist()
-    return [row for row, payload in enumerate(payloads) if payload and payload.get("type") == "IPC"]
+    rows: list[int] = thread.markers.payload.of_types({"IPC"}).nonzero()[0].tolist()
+    return rows
 
 
 def shown_ipc_markers(rows: dict[Thread, list[int]]) -> dict[Thread, dict[int, Message]]:

@@ -84,11 +84,11 @@ def _join_halves(markers: Markers, events: Events) -> list[int]:
 
 def _join_requests(markers: Markers, events: Events) -> tuple[list[int], list[int]]:
     """Gives the rows of all requests, and of those without a reply."""
-    intervals = np.flatnonzero(markers.phase == Phase.INTERVAL)
+    intervals = np.flatnonzero(
+        (markers.phase == Phase.INTERVAL) & markers.payload.of_types({"Network"})
+    )
     requests, waiting = [], {}
     for row, payload in zip(intervals.tolist(), markers.payload[intervals].tolist(), strict=True):
-        if not payload or payload.get("type") != "Network":
-            continue
         if payload.get("status") == "STATUS_START":
             requests.append(row)
             waiting[str(payload.get("id"))] = row

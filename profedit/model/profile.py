@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from profedit.model.columns import AnyColumn, Floats, replaced
 from profedit.model.tables import (
+    NO_MARKERS,
     Frames,
     Funcs,
     Labels,
@@ -72,7 +73,7 @@ class Thread:
     process_name: str | None = None
     process_type: str = "default"
     event: str | None = None
-    markers: Markers = field(default_factory=lambda: Markers.of(0))
+    markers: Markers = NO_MARKERS
     js_allocations: Samples | None = None
     native_allocations: Samples | None = None
     start: float | None = 0.0

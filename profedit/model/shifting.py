@@ -18,13 +18,11 @@ def shift_thread(thread: Thread, by: float) -> Thread:
     """Add `by` milliseconds to every time in the thread, those in marker payloads included."""
     if not by:
         return thread
-    payloads = objects(
-        shift_payload(_copy(payload), by) if payload and has_times(payload) else payload
-        for payload in thread.markers.payload.tolist()
-    )
-    return shift_all_but_payloads(
-        thread.replace(markers=thread.markers.replace(payload=payloads)), by
-    )
+    cells = thread.markers.payload.cells.copy()
+    for rows, payloads in thread.markers.payload.by_group():
+        shift_payloads(payloads, by)
+        cells[rows] = objects(payloads)
+    return shift_all_but_payloads(thread.replace(markers=thread.markers.replace(payload=cells)), by)
 
 
 def shift_all_but_payloads(thread: Thread, by: float) -> Thread:
@@ -44,30 +42,25 @@ def shift_all_but_payloads(thread: Thread, by: float) -> Thread:
         changes["extra"] = {**thread.extra, "jsTracer": {**tracer, "timestamps": microseconds}}
     return thread.replace(
         markers=markers.replace(start=markers.start + by, end=markers.end + by),
-        paused_ranges=[_shift({**paused}, _SPAN_TIMES, by) for paused in thread.paused_ranges],
+        paused_ranges=_shift([{**paused} for paused in thread.paused_ranges], _SPAN_TIMES, by),
         **changes,
     )
 
 
-def has_times(payload: Json) -> bool:
-    return "cause" in payload or "startTime" in payload or "endTime" in payload
+def shift_payloads(payloads: list[Any], by: float) -> None:
+    """Of payloads of one type, in place. A payload's `cause` is replaced."""
+    payloads = list(filter(None, payloads))
+    is_request = payloads and payloads[0].get("type") == "Network"
+    _shift(payloads, _SPAN_TIMES + NETWORK_TIMES if is_request else _SPAN_TIMES, by)
+    caused = [each for each in payloads if "cause" in each and type(each["cause"]) is dict]
+    causes = _shift([{**each["cause"]} for each in caused], ("time",), by)
+    for payload, cause in zip(caused, causes, strict=True):
+        payload["cause"] = cause
 
 
-def shift_payload(payload: Json, by: float) -> Json:
-    """It changes the payload in place."""
-    is_request = payload.get("type") == "Network"
-    if type(cause := payload.get("cause")) is dict:
-        _shift(cause, ("time",), by)
-    return _shift(payload, _SPAN_TIMES + NETWORK_TIMES if is_request else _SPAN_TIMES, by)
-
-
-def _copy(payload: Json) -> Json:
-    cause = payload.get("cause")
-    return {**payload, "cause": {**cause}} if type(cause) is dict else {**payload}
-
-
-def _shift(record: Json, keys: tuple[str, ...], by: float) -> Json:
+def _shift(records: list[Json], keys: tuple[str, ...], by: float) -> list[Json]:
     for key in keys:
-        if type(time := record.get(key)) in (float, int):
-            record[key] = time + by  # type: ignore[operator]
-    return record
+        for record in records:
+            if key in record and (type(time := record[key]) is float or type(time) is int):
+                record[key] = time + by
+    return records

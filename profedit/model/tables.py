@@ -23,6 +23,8 @@ from profedit.model.columns import (
     reference,
     values,
 )
+from profedit.model.payloads import Payloads
+from profedit.model.unparsed import Unparsed, parsed_on_reading
 
 
 class ResourceKind(IntEnum):
@@ -182,7 +184,7 @@ class Samples(Table):
     def of(cls, length: int, **given: Any) -> Self:
         weights = given.get("weights") or {SAMPLE_COUNT: np.broadcast_to(1.0, length)}
         given["weights"] = {key: np.asarray(value, np.float64) for key, value in weights.items()}
-        if given.get("time") is not None:
+        if not isinstance(given.get("time"), Unparsed | None):
             given["time"] = np.asarray(given["time"], np.float64)
         return super().of(length, **given)
 
@@ -210,6 +212,14 @@ class Samples(Table):
             return self
         return self.take(np.argsort(self.time, kind="stable"))
 
+    def as_stored(self) -> tuple[Floats | Unparsed | None, dict[str, AnyColumn | Unparsed]]:
+        """`time` and `extra`, without parsing them. Unparsed times are spelled as deltas."""
+        return vars(self)["time"], vars(self)["extra"]
+
+
+Samples.time = parsed_on_reading("time")
+Samples.extra = parsed_on_reading("extra")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Markers(Table):
@@ -225,6 +235,21 @@ class Markers(Table):
     phase: Ints = values(np.int8, Phase.INSTANT)
     category: Ints = reference("categories")
     stack: Ints = reference("stacks")
-    payload: Objects = values(object, None)
+    payload: Payloads = field(kw_only=True)
     tid: Objects | None = None
     """In a merged thread, the thread that each marker came from."""
+
+    @classmethod
+    def of(cls, length: int, **given: Any) -> Self:
+        payloads = given.get("payload")
+        if payloads is None or isinstance(payloads, dict):
+            payloads = [payloads] * length
+        return super().of(length, **given | {"payload": Payloads.of(payloads)})
+
+    def replace(self, **columns: Any) -> Self:
+        return super().replace(
+            **columns | {"payload": Payloads.of(columns.get("payload", self.payload))}
+        )
+
+
+NO_MARKERS = Markers.of(0)

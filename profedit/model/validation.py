@@ -68,8 +68,8 @@ def _check_thread(profile: Profile, place: str, thread: Thread) -> None:
     for name, table in thread_tables(thread).items():
         _check_table(profile, f"{place}.{name}", table)
     for name, samples in thread.sample_tables().items():
-        if samples.time is not None:
-            _check_range(samples.time, _LATEST, f"{place}.{name}.time", "time")
+        if isinstance(time := samples.as_stored()[0], np.ndarray):
+            _check_range(time, _LATEST, f"{place}.{name}.time", "time")
         for weight in samples.weights.values():
             _check_range(weight, _HEAVIEST, f"{place}.{name}.weight", "weight")
     for name in ("start", "end", "process_start", "process_end"):
@@ -81,8 +81,8 @@ def _check_thread(profile: Profile, place: str, thread: Thread) -> None:
         needs_end = (phase == Phase.INTERVAL) | (phase == Phase.END)
         untimed = (phase != Phase.END) & ~np.isfinite(markers.start)
         reject(untimed | needs_end & ~np.isfinite(markers.end), f"{place}.markers", "no time")
-        for time in (markers.start, markers.end):
-            reject(np.abs(time) > _LATEST, f"{place}.markers", "the time is out of range")
+        for times in (markers.start, markers.end):
+            reject(np.abs(times) > _LATEST, f"{place}.markers", "the time is out of range")
 
 
 def _check_range(column: Floats, most: float, place: str, noun: str) -> None:

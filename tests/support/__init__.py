@@ -83,7 +83,7 @@ def read_only(profile):
     for table in tables:
         for value in vars(table).values():
             for column in value.values() if isinstance(value, dict) else [value]:
-                if column is not None:
+                if isinstance(column := getattr(column, "cells", column), np.ndarray):
                     column.flags.writeable = False
     return profile
 

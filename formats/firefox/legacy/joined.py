@@ -26,7 +26,7 @@ class JoinedTable(WireTable):
         keys = dict.fromkeys(chain.from_iterable(table.columns for table in tables))
         super().__init__(tables[0].name, keys, sum(table.length for table in tables))
 
-    def as_target(self, rows: range) -> Target:
+    def as_target(self, rows: range | Ints) -> Target:
         return Target(self.name, rows, self._lengths)
 
     def has(self, key: str) -> bool:

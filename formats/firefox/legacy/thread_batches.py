@@ -12,12 +12,13 @@ from profedit.formats.firefox import processed_tables
 from profedit.formats.firefox.legacy.joined import JoinedTable
 from profedit.formats.firefox.wire import Target, WireTable
 from profedit.model import Builder
-from profedit.model.columns import Floats
+from profedit.model.columns import Floats, Ints
+from profedit.model.compaction import add_distinct
 from profedit.model.profile import Json
 from profedit.model.tables import Stacks
 from profedit.notes import Notes
 
-BATCH_ROWS = 50_000
+BATCH_ROWS = 150_000
 """Enough to spread a column's fixed cost, and few enough to stay in the processor's cache."""
 
 
@@ -41,29 +42,31 @@ class OpenThread:
 
 @dataclass
 class Batch:
-    """Its rows in the model are known beforehand, so that frames and stacks can be read apart."""
+    """Its stacks' rows in the model are known beforehand, so that they can be read apart."""
 
     threads: list[OpenThread]
-    frame_rows: range
     first_stack: int
 
-    def add_frames(self, builder: Builder) -> None:
+    def add_frames(self, builder: Builder) -> Ints:
+        """Returns the row that each became."""
         targets = dict(self.threads[-1].targets)
         for name in ("strings", "libraries"):
             if self.threads[0].targets[name] is not targets[name]:
                 targets[name] = Target.joined([thread.targets[name] for thread in self.threads])
         tables = {name: self._joined(name) for name in processed_tables.CODE_TABLES}
         frames = processed_tables.read_frames(builder, tables, targets)
-        builder.frames.extend(frames)
-        end = 0
+        windows = frames.window
         for thread in self.threads:
-            start, end = end, end + thread.code["frameTable"].length
-            thread.frame_windows = frames.window[start:end]
+            length = thread.code["frameTable"].length
+            thread.frame_windows, windows = windows[:length], windows[length:]
+        return add_distinct(builder.frames, frames)
 
     def read_stacks(self, notes: Notes) -> Stacks:
+        """Their frames are numbered within the batch."""
         parts = {t.place: t.code["stackTable"].noting_in(notes) for t in self.threads}
-        frames = self._joined("frameTable").as_target(self.frame_rows)
-        return processed_tables.read_stacks(JoinedTable(parts), frames, self.first_stack)
+        frames = self._joined("frameTable")
+        target = frames.as_target(range(frames.length))
+        return processed_tables.read_stacks(JoinedTable(parts), target, self.first_stack)
 
     def _joined(self, name: str) -> WireTable:
         return JoinedTable({thread.place: thread.code[name] for thread in self.threads})
@@ -72,12 +75,12 @@ class Batch:
 def in_batches(threads: list[OpenThread]) -> Iterator[Batch]:
     """It also gives each thread its stacks as a target."""
     members: list[OpenThread] = []
-    first_frame = first_stack = frame = stack = 0
+    first_stack = stack = rows = 0
     for thread in threads:
         members.append(thread)
         own_stacks = range(stack, stack + thread.code["stackTable"].length)
         thread.targets["stacks"] = Target("stackTable", own_stacks)
-        frame, stack = frame + thread.code["frameTable"].length, own_stacks.stop
-        if frame - first_frame + stack - first_stack >= BATCH_ROWS or thread is threads[-1]:
-            yield Batch(members, range(first_frame, frame), first_stack)
-            members, first_frame, first_stack = [], frame, stack
+        rows, stack = rows + thread.code["frameTable"].length + len(own_stacks), own_stacks.stop
+        if rows >= BATCH_ROWS or thread is threads[-1]:
+            yield Batch(members, first_stack)
+            members, first_stack, rows = [], stack, 0

@@ -1,5 +1,7 @@
 import json
-from itertools import zip_longest
+import random
+from itertools import product, zip_longest
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,42 +13,61 @@ from profedit.formats._json import lazy_json, number_lists
 from profedit.formats.firefox.wire import WireTable
 
 INTS = st.none() | st.integers(-(2**52), 2**52) | st.sampled_from([0, 1, 11])
-NUMBERS = INTS | st.floats(-1e30, 1e30)
-LAYOUTS = st.sampled_from([{"separators": (",", ":")}, {}, {"indent": 1}])
+DECIMALS = st.builds(
+    lambda n, places: n / 10**places, st.integers(-(10**15), 10**15), st.integers(0, 15)
+)
+NUMBERS = INTS | DECIMALS | st.floats(-1e15, 1e15)
+LAYOUTS = st.sampled_from([{"separators": (",", ":")}, {}, {"indent": 1}, {"indent": "\t"}])
+BLOCKS = st.sampled_from([1, 30, 1 << 18])
 
 
 def same(array, cells):
     return np.array_equal(array, np.array(cells, float), equal_nan=True)
 
 
-@given(st.lists(INTS, min_size=1), LAYOUTS)
-def test_ints(cells, layout):
-    parsed = number_lists.ints(json.dumps(cells, **layout).encode(), -1)
-    assert parsed.tolist() == [-1 if cell is None else cell for cell in cells]
+def scanned(read, value, layout, block):
+    with mock.patch.object(number_lists, "_BLOCK", block):
+        return read(memoryview(json.dumps(value, **layout).encode()))
 
 
-@given(st.lists(NUMBERS, min_size=1), LAYOUTS, st.sampled_from([1, 700]))
-def test_floats(cells, layout, times):
-    assert same(number_lists.floats(json.dumps(cells * times, **layout).encode()), cells * times)
+@given(st.lists(NUMBERS, min_size=1), LAYOUTS, BLOCKS, st.sampled_from([1, 3]))
+def test_each_number_is_the_one_that_python_reads(cells, layout, block, times):
+    assert same(scanned(number_lists.column, cells * times, layout, block), cells * times)
 
 
-@given(st.lists(st.lists(NUMBERS, min_size=1, max_size=5), min_size=1), LAYOUTS)
-def test_ragged_rows(rows, layout):
-    columns = number_lists.columns_of_rows(json.dumps(rows, **layout).encode())
-    assert same(columns, list(zip_longest(*rows)))
+def test_decimals_of_every_length_round_as_python_does():
+    generator = random.Random(1)
+    texts = [
+        f"{sign}{generator.randrange(10**whole)}.{generator.randrange(10**places):0{places}}"
+        for sign, whole, places, _ in product(("", "-"), range(15), range(1, 20), range(40))
+    ]
+    parsed = number_lists.column(memoryview(f"[{','.join(texts)}]".encode()))
+    assert parsed.tolist() == list(map(float, texts))
 
 
-@pytest.mark.parametrize(
-    "text", [b"[]", b"[ ]", b'["1"]', b"[true]", b"[[1]]", b"[{}]", b"7", b"123", b'"1,1"']
-)
+@given(st.lists(st.lists(NUMBERS, min_size=1, max_size=5), min_size=1), LAYOUTS, BLOCKS)
+def test_ragged_rows(rows, layout, block):
+    assert same(
+        scanned(number_lists.columns_of_rows, rows, layout, block), list(zip_longest(*rows))
+    )
+
+
+OTHERS = [
+    *("[]", "[ ]", '["1"]', "[true]", "[[1]]", "[{}]", "7", "123", '"1,1"', '["a,1,null,b"]'),
+    *("[1,[null,null]]", "[[null,2],3]", "[1e999]", "[1,18446744071578845184]", '{"a":1}'),
+]
+
+
+@pytest.mark.parametrize("text", OTHERS)
 def test_other_lists_are_left_to_the_general_parser(text):
-    assert number_lists.ints(text, -1) is None
-    assert number_lists.floats(text) is None
+    assert number_lists.column(memoryview(text.encode())) is None
+    if text.startswith("["):
+        assert number_lists.columns_of_rows(memoryview(f"[[1],{text}]".encode())) is None
 
 
-@pytest.mark.parametrize("text", [b"[]", b"[[]]", b"[[1],[]]", b"[[1],2]", b"[[[1]]]", b'[["a"]]'])
+@pytest.mark.parametrize("text", [b"[]", b"[[]]", b"[[1],2]", b"[2,[1]]", b"[[[null,2],[3]]]"])
 def test_other_rows_are_left_to_the_general_parser(text):
-    assert number_lists.columns_of_rows(text) is None
+    assert number_lists.columns_of_rows(memoryview(text)) is None
 
 
 @pytest.mark.parametrize("trap", ["},{", "}],[", [{}, {}], [[{}], [{}]], None])
@@ -69,7 +90,3 @@ def test_bad_utf8_in_a_long_list_spoils_only_its_own_text(monkeypatch):
     monkeypatch.setattr(lazy_json, "BITE", 1)
     parsed = lazy_json.whole(Raw(b'[{"a":1},{"a":"\xff"},{"a":2},{"a":3}]'))
     assert [item["a"] for item in parsed] == [1, "\ufffd", 2, 3]
-
-
-def test_an_address_beyond_63_bits_is_not_clamped():
-    assert number_lists.ints(b"[1,18446744071578845184]", -1) is None
