@@ -122,7 +122,7 @@ def _map_on_threads(work: Callable[[bytes], bytes], blocks: Iterator[bytes]) -> 
         queued: deque[Future[bytes]] = deque()
         for block in chain(first, blocks):
             queued.append(workers.submit(work, block))
-            if len(queued) > 2 * _WORKERS:
+            if len(queued) > 16:
                 yield queued.popleft().result()
         yield from (job.result() for job in queued)
 
