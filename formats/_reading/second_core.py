@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any, TypeVar
 
 from profedit.notes import Notes
 
@@ -32,46 +32,43 @@ def started(
 
     import pickle
     import signal
+    import tempfile
 
-    reading, writing = os.pipe()
-    try:
-        child = os.fork()
-    except OSError:  # at a limit on processes or memory
-        os.close(reading)
-        os.close(writing)
-        yield lambda: job(notes)
-        return
-    if child == 0:
+    with ExitStack() as cleanup:
         try:
-            os.close(reading)
-            # Packed in full first, because the pipe blocks until the result is asked for.
-            packed = _pickled((job(own := Notes()), own.items))
-            with open(writing, "wb") as results:
-                results.write(packed)
-        finally:
-            os._exit(0)
-    os.close(writing)
+            # Not a pipe, which would keep the child and its memory until the result is asked for.
+            file = cleanup.enter_context(tempfile.TemporaryFile())
+            child = os.fork()
+        except OSError:  # at a limit on files, processes or memory
+            child = None
+        if child is None:
+            yield lambda: job(notes)
+            return
+        if child == 0:
+            try:
+                _dump((job(own := Notes()), own.items), file)
+                os._exit(0)
+            finally:
+                os._exit(1)
 
-    def await_result() -> Result:
-        result: Result
-        try:
-            result, items = pickle.load(pipe)
-        except (EOFError, pickle.UnpicklingError):
-            return job(notes)
-        for note in items:
-            notes.add(note)
-        return result
+        def await_result() -> Result:
+            # It stays a zombie, so that its id cannot pass to another process before the kill.
+            ending = os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+            if not ending or ending.si_status:
+                return job(notes)
+            file.seek(0)
+            result: Result
+            result, items = pickle.load(file)
+            for note in items:
+                notes.add(note)
+            return result
 
-    try:
-        with open(reading, "rb") as pipe:
-            yield await_result
-    finally:
-        os.kill(child, signal.SIGKILL)
-        os.waitpid(child, 0)
+        cleanup.callback(os.waitpid, child, 0)
+        cleanup.callback(os.kill, child, signal.SIGKILL)
+        yield await_result
 
 
-def _pickled(result: object) -> memoryview:
-    import io
+def _dump(result: object, file: IO[bytes]) -> None:
     import pickle
 
     import numpy as np
@@ -81,8 +78,8 @@ def _pickled(result: object) -> memoryview:
             is_repeated = type(value) is np.ndarray and value.strides == (0,) and len(value)
             return (np.broadcast_to, (value[0], len(value))) if is_repeated else NotImplemented
 
-    Pickler(packed := io.BytesIO(), protocol=5).dump(result)
-    return packed.getbuffer()
+    Pickler(file, protocol=5).dump(result)
+    file.flush()
 
 
 def _may_fork() -> bool:
