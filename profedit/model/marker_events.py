@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profedit.model.columns import NONE, Floats, Ints, Mask
+from profedit.model.columns import NONE, Floats, Ints, Mask, objects
 from profedit.model.profile import Json, Thread
 from profedit.model.tables import Markers, Phase
 
@@ -38,11 +38,12 @@ class Events(NamedTuple):
         return Events(self.row[chosen], self.start[chosen], self.end[chosen], self.opening[chosen])
 
     def payloads(self, markers: Markers) -> list[Json | None]:
-        every = [*markers.payload.tolist(), None]
-        return [
-            every[row] if opening == NONE else (every[opening] or {}) | (every[row] or {}) or None
-            for row, opening in zip(self.row.tolist(), self.opening.tolist(), strict=True)
-        ]
+        payloads, has_row = np.full(len(self.row), None), self.row != NONE
+        payloads[has_row] = objects(markers.payload[self.row[has_row]])
+        joined = np.flatnonzero(self.opening != NONE)
+        halves = zip(markers.payload[self.opening[joined]], payloads[joined], strict=True)
+        payloads[joined] = objects((first or {}) | (last or {}) or None for first, last in halves)
+        return list(payloads)
 
 
 def marker_events(thread: Thread) -> Iterator[Event]:
