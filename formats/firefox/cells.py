@@ -13,7 +13,8 @@ import msgspec
 import numpy as np
 from msgspec import Raw
 
-from profedit.formats._json.lazy_json import whole
+from profedit.errors import InputError
+from profedit.formats._json.lazy_json import decoded, whole
 from profedit.formats._json.typed_json import unexpected
 from profedit.model.columns import AnyColumn
 
@@ -52,8 +53,8 @@ def marker_columns(rows: Raw, payload_at: int) -> Sequence[Cells] | None:
     if payload_at >= _WIDEST_ROW:
         return None
     try:
-        listed = _marker_rows(payload_at).decode(rows)
-    except msgspec.ValidationError:
+        listed = decoded(_marker_rows(payload_at).decode, rows)
+    except InputError:
         return None
     *numbers, payloads = (map(attrgetter(f"cell{at}"), listed) for at in range(payload_at + 1))
     return [*(np.fromiter(cells, np.float64, len(listed)) for cells in numbers), list(payloads)]

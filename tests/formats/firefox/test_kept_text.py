@@ -114,6 +114,20 @@ def test_a_bad_payload_is_refused_though_nothing_needs_it(payload, message):
         load_text(compact(with_payloads(ODD), payload))
 
 
+def test_a_payload_of_any_depth_is_refused_or_can_be_looked_at():
+    outcomes = set()
+    for depth in [*range(850, 1050), 20_000]:
+        document = gecko()
+        document["threads"][0]["markers"]["data"][0][5] = {"type": "A", "deep": ODD}
+        try:
+            profile = load_text(compact(document, b"[" * depth + b"]" * depth))[0]
+        except InputError:
+            outcomes.add("refused")
+        else:
+            outcomes.add(profile.threads[0].markers.payload[0]["type"])
+    assert outcomes == {"refused", "A"}
+
+
 def test_a_stray_byte_in_a_payload_is_not_written_again():
     profile = load_text(compact(with_payloads({"type": "A", "a": ODD}), b'"x\xff"'))[0]
     assert written(profile)["threads"][1]["markers"]["data"][-1] == {"type": "A", "a": "x\ufffd"}
