@@ -51,7 +51,7 @@ def test_from_a_wheel_and_from_a_git_url(checkout, tmp_path):
         names = [name for name in archive.namelist() if ".dist-info/" not in name]
     assert {name.partition("/")[0] for name in names} == {"profedit"}
     tracked = run("git", "ls-files", "profedit", "formats", "capture", cwd=checkout).split()
-    shipped = (name for name in tracked if not name.endswith(".clang-format"))
+    shipped = (name for name in tracked if not name.endswith((".clang-format", ".d.ts")))
     assert set(names) == {f"profedit/{name.removeprefix('profedit/')}" for name in shipped}
 
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")

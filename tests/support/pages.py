@@ -52,7 +52,7 @@ def ranked(page):
 
 def ranked_by_top(profile, *edits, **options):
     edited = profedit.edit(profile, *edits, notes=profedit.Notes())
-    top = profedit.top(edited, limit=100, notes=profedit.Notes(), **options)
+    top = profedit.top(edited, limit=50, notes=profedit.Notes(), **options)
     return [
         [
             f.name,

@@ -28,9 +28,6 @@ def test_a_finding_leads_to_its_box_and_its_callers(page, compared, width):
     page.open(compared()[0], width=width)
     assert page.rows("#functions")[0] == [MARKUP, *["300", "900", "+600", "+200.0%"] * 2]
     assert page.violations() == []
-    page.js("$('#legend').scrollIntoView({block: 'center'})")
-    assert all(page.is_in_sight(f"$('#legend li:{end}-child')") for end in ("first", "last"))
-    page.js("scrollTo(0, 0)")
     page.click("#verdict a", f"{MARKUP}: self +200.0%")
     page.call("waitForFunction", "location.hash")
     assert page.lines("#current")[:2] == [MARKUP, "Total 300 to 900 samples +200.0%"]
@@ -38,6 +35,9 @@ def test_a_finding_leads_to_its_box_and_its_callers(page, compared, width):
     assert page.rows("#calls") == [["deep", "300", "900", "+600", "+200.0%"]]
     page.js("$('#functions tbody tr').scrollIntoView({block: 'center'})")
     assert all(page.is_in_sight(f"$('#functions tbody tr').cells[{n}]") for n in (0, 3, 4))
+    # Last, since Firefox aims a click at the page as it was before a script scrolled it.
+    page.js("$('#legend').scrollIntoView({block: 'center'})")
+    assert all(page.is_in_sight(f"$('#legend li:{end}-child')") for end in ("first", "last"))
     assert page.js("$$('img').length") == 0
 
 

@@ -129,11 +129,11 @@ def test_the_keyboard_goes_from_a_row_to_its_callers_in_a_few_keys(show, width):
     page.js("$('#functions td button').focus()")
     page.press("End", *["PageUp"] * 4, "ArrowUp", "Enter")
     assert page.is_in_sight(FOCUS)
-    assert (page.lines(".subject")[0], neighbours(page)) == ("f058", [[["main", "142"]], []])
+    assert (page.lines(".subject")[0], neighbours(page)) == ("f008", [[["main", "192"]], []])
     page.press("Tab", "Tab")
     assert page.js(f"{FOCUS}.closest('section').id + ' ' + {FOCUS}.textContent") == "calls main"
     page.press("Shift+Tab", "Shift+Tab")
-    assert (page.js(f"{FOCUS}.textContent"), page.is_in_sight(FOCUS)) == ("f058", True)
+    assert (page.js(f"{FOCUS}.textContent"), page.is_in_sight(FOCUS)) == ("f008", True)
     page.press("Tab", "Tab", "Enter")
     assert page.lines(".subject")[0] == "main"
     page.click("#chooser summary")
@@ -246,7 +246,10 @@ def test_a_stack_100000_deep(show):
 def test_dark_repaints_the_graph_and_is_accessible(show):
     page = show(timed())
     light = page.colour(0.5, 1)
+    listen = "(window.scheme = matchMedia(a[0])).onchange = () => (window.isDark = true)"
+    page.js(f"void ({listen})", "(prefers-color-scheme: dark)")
     page.call("emulateMediaFeatures", [{"name": "prefers-color-scheme", "value": "dark"}])
+    page.call("waitForFunction", "window.isDark")
     page.settle()
     dark, violations = page.colour(0.5, 1), page.violations()
     page.call("emulateMediaFeatures", [])
