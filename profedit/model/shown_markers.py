@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -38,17 +37,6 @@ class Shown(NamedTuple):
             elif message := self.messages.get(row):
                 payloads[place] = (payloads[place] or {}) | message.names
         return payloads
-
-    def payload_texts(self, encode: Callable[[Json | None], str | None]) -> Objects:
-        """Their JSON. Text that is shown as it stands is not decoded."""
-        column, rows = self.markers.payload, self.events.row
-        is_own = np.append(column.are_spelled() & ~column.of_types({"IPC"}), False)[rows]
-        is_own &= self.events.opening == NONE
-        texts = np.empty(len(rows), object)
-        own = (str(cell, "utf-8") for cell in column.cells[rows[is_own]])
-        texts[is_own] = objects(None if text == "null" else text for text in own)
-        texts[~is_own] = objects(map(encode, self.take(~is_own).payloads()))
-        return texts
 
 
 def shown_markers(profile: Profile, derived: bool = False) -> dict[Thread, Shown]:

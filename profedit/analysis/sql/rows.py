@@ -154,7 +154,7 @@ class Rows:
                 "duration_ms": each.duration.round(6),
                 "is_complete": each.is_complete(),
                 "category": categories[each.shown.categories()],
-                "payload": each.shown.payload_texts(_json),
+                "payload": _objects(list(map(_json, each.shown.payloads()))),
             }
             yield len(names), tracks[each.thread] | columns
 

@@ -188,3 +188,10 @@ def test_a_temporary_folder_that_fails_is_named(spools, monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
     with pytest.raises(InputError, match=r"temporary file: .* set TMPDIR"):
         profedit.load(path)
+
+
+def test_a_query_does_not_see_how_the_file_spelled_a_payload():
+    spelled = rb'{"type": "A", "a": "first", "a": "caf\u00e9"}'
+    profile = load_text(compact(with_payloads(ODD), spelled))[0]
+    sql = "SELECT payload::TEXT AS text FROM markers WHERE payload->>'type' = 'A'"
+    assert profedit.query(profile, sql) == [{"text": '{"type":"A","a":"café"}'}]
