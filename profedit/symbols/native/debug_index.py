@@ -71,7 +71,9 @@ def open_elf(content: Path | bytes) -> Any:
 
     if isinstance(content, Path):
         return _objects(content)[0]
-    return next(Archive.from_bytes(content).iter_objects())
+    item: Any = next(Archive.from_bytes(content).iter_objects())
+    item.content = content  # symbolic reads it in place, and does not keep it alive
+    return item
 
 
 def index_of(

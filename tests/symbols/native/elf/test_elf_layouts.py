@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from profedit.symbols.native import debug_index
 from support import folded, run
 from support.native import (
     chains,
@@ -147,6 +148,15 @@ def test_dwz(tmp_path, flags):
     result, notes = symbolicated(sampled_at(library, addresses), binary)
     assert [note.code for note in notes.warnings] == ["dwz-missing"]
     assert outer_names(chains(result, "shop")) == outer_names(expected)
+
+
+def test_a_joined_file_outlives_the_bytes_that_it_was_opened_from(tmp_path):
+    binary = compile_shop(tmp_path / "shop")
+    address = addresses_of(binary, "main")[0]
+    opened = debug_index.open_elf(binary.read_bytes())
+    litter = [b"\xff" * binary.stat().st_size for _ in range(50)]  # overwrites what is freed
+    assert opened.make_symcache().lookup(address)[0].line
+    del litter
 
 
 CALLER = "void first(void), second(void); void exported(void) { first(); second(); first(); }"
