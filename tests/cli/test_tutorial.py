@@ -19,7 +19,7 @@ def test_the_tutorial(tmp_path):
     assert re.search(r"to_lower", top)
     weights = re.findall(r"(?m)^ *[\d,]* +([\d,]+) +\d+  (.*)", line.partition("Total  Line")[2])
     assert "strlen(text)" in max(weights, key=lambda row: int(row[0].replace(",", "")))[1]
-    assert proof.count(recorded) == 6, "the fix changed what the program prints"
+    assert proof.count(recorded) == 16, "the fix changed what the program prints"
     assert float(re.search(r"Total: .*, (-[\d.]+)%", proof)[1]) < -50
     assert (tmp_path / "build/tutorial/gain.html").exists()
     assert re.search(r"(?s)Failed.*to_lower.*the gate exited with 3", gate)

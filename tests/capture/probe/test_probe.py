@@ -80,12 +80,12 @@ def test_a_deep_stack_is_cut_and_marked(lab):
 def test_fork_exec_and_libraries_at_one_address(lab):
     for name in ("early", "late"):
         lab.compile(PROGRAMS / "plugin.c", "-shared", "-fPIC", f"-DNAME={name}", name=f"{name}.so")
-    lab.compile("BURNER(after_exec, 50) int main(void) { after_exec(); return 5; }", name="next")
+    lab.compile("BURNER(after_exec, 200) int main(void) { after_exec(); return 5; }", name="next")
     source = """
-    BURNER(in_child, 50)
+    BURNER(in_child, 200)
     KEEP void use(char *file, char *name) {
         void *handle = dlopen(file, RTLD_NOW);
-        for (clock_t end = clock() + 50000; clock() < end;)
+        for (clock_t end = clock() + 200000; clock() < end;)
             ((void (*)(int))dlsym(handle, name))(1000000);
         dlclose(handle);
     }
@@ -98,7 +98,7 @@ def test_fork_exec_and_libraries_at_one_address(lab):
     }"""
     profile = lab.record("env", f"NEXT={lab.folder}/next", lab.compile(source), status=5)
     for name in ("early", "late", "in_child", "after_exec"):
-        assert 35 <= totals(profile)[name] <= 70, name
+        assert 140 <= totals(profile)[name] <= 280, name
     assert sorted(thread.process_name for thread in profile.threads) == ["next", *["program"] * 2]
     assert len({thread.pid for thread in profile.threads}) == 3
 

@@ -108,5 +108,5 @@ def test_a_program_without_a_build_id_is_known_by_its_code(tmp_path):
     binary = compile_shop(tmp_path / "shop", "-Wl,--build-id=none")
     profile = profedit.load(imported_by_samply(tmp_path / "recording.json", binary, 10_000))
     result, notes = symbolicated(profile, binary.rename(tmp_path / "renamed"))
-    assert any("shop::serve(unsigned int)" in stack for stack in folded(result))
+    assert any("shop::pricing::basket_total(" in stack for stack in folded(result))
     assert notes.warnings == []
