@@ -64,6 +64,7 @@ def _texts(piece: Any) -> list[str]:
 class _ProcessedReader:
     def __init__(self, top: Json, notes: Notes, size: int) -> None:
         self._top, self._size = top, size
+        self._is_on_disk = size > MOST_IN_MEMORY
         self._notes = notes
         self._builder = builder = Builder()
         self._meta = meta = {**checked(whole(required(top, "meta")), shapes.PROCESSED_META, "meta")}
@@ -145,7 +146,7 @@ class _ProcessedReader:
     def _table(self, owner: Json, name: str) -> WireTable:
         table = WireTable.from_columns(name, owner.pop(name, None), self._notes)
         table.pads_short_columns = name == "resourceTable" and self._before(70)
-        table.is_on_disk = self._size > MOST_IN_MEMORY
+        table.is_on_disk = self._is_on_disk
         return table
 
     def _add_libraries(self, owner: Json) -> None:
@@ -193,7 +194,9 @@ class _ProcessedReader:
     def _read_thread(self, opened: OpenThread) -> Thread:
         pieces, marker_table = opened.pieces, opened.markers
         texts, targets = opened.texts, opened.targets
-        upgrade = Upgrade(self._retype, {"tracing"}, True) if self._before(52) else Upgrade()
+        upgrade = Upgrade()
+        if self._before(52):
+            upgrade = Upgrade(self._retype, {"tracing"}, has_numeric_pids=True)
         markers, windows = read_markers(marker_table, texts, targets, self._string_fields, upgrade)
         allocations = {
             field: self._read_samples(opened, piece, key, self._notes)
@@ -219,7 +222,7 @@ class _ProcessedReader:
 
     def _read_samples(self, thread: OpenThread, piece: Any, name: str, notes: Notes) -> Samples:
         table = WireTable.from_columns(name, piece, notes)
-        table.is_on_disk = self._size > MOST_IN_MEMORY
+        table.is_on_disk = self._is_on_disk
         if self._before(29) and "duration" in table.columns:
             table.columns["weight"] = table.columns.pop("duration")
         labels = sample_labels.take_column(table, self._label_sets)

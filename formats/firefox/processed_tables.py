@@ -73,7 +73,7 @@ def read_frames(
         kind=resources.ints("type", 0),
     )
     resource_rows = add_distinct(builder.resources, resource_table)
-    symbol_rows = symbols.as_target(range(0))
+    symbol_rows = symbols.own_rows()
     if symbols.length:
         symbol_table = Symbols.of(
             symbols.length,
@@ -84,19 +84,15 @@ def read_frames(
         )
         symbol_rows = symbols.as_target(add_distinct(builder.symbols, symbol_table))
     # The file's own rows come first: equal functions may differ in their resources' libraries.
-    func_table = _read_funcs(builder, funcs, targets | {"resources": _own_rows(resources)})
+    func_table = _read_funcs(builder, funcs, targets | {"resources": resources.own_rows()})
     frame_table = _frame_columns(
-        frames, targets | {"funcs": _own_rows(funcs), "symbols": symbol_rows}
+        frames, targets | {"funcs": funcs.own_rows(), "symbols": symbol_rows}
     )
     if "lib" not in frames.columns:  # before version 70, the function's resource has it
         of_func = follow(resources.rows("lib", libraries), func_table.resource)
         frame_table = frame_table.replace(library=of_func[frame_table.func])
     func_table = func_table.replace(resource=follow(resource_rows, func_table.resource))
     return frame_table.replace(func=add_distinct(builder.funcs, func_table)[frame_table.func])
-
-
-def _own_rows(table: WireTable) -> Target:
-    return table.as_target(range(table.length))
 
 
 def read_stacks(stacks: WireTable, frames: Target, first_row: int) -> Stacks:

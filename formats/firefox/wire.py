@@ -114,6 +114,10 @@ class WireTable:
     def as_target(self, rows: range | Ints) -> Target:
         return Target(self.name, rows)
 
+    def own_rows(self) -> Target:
+        """As a target whose rows keep their numbers."""
+        return self.as_target(range(self.length))
+
     def is_blank(self) -> bool:
         """Whether it has no rows, not even beyond its stated length."""
         return not self.length and all(

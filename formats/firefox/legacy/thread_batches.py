@@ -64,9 +64,8 @@ class Batch:
     def read_stacks(self, notes: Notes) -> Stacks:
         """Their frames are numbered within the batch."""
         parts = {t.place: t.code["stackTable"].noting_in(notes) for t in self.threads}
-        frames = self._joined("frameTable")
-        target = frames.as_target(range(frames.length))
-        return processed_tables.read_stacks(JoinedTable(parts), target, self.first_stack)
+        frames = self._joined("frameTable").own_rows()
+        return processed_tables.read_stacks(JoinedTable(parts), frames, self.first_stack)
 
     def _joined(self, name: str) -> WireTable:
         return JoinedTable({thread.place: thread.code[name] for thread in self.threads})
